@@ -55,8 +55,9 @@ def test_curves_match_scipy():
 
 @pytest.mark.parametrize("number", range(1, 6))
 def test_hwang_functions_have_the_unit_spread_that_defines_their_constants(number):
-    y = load_problem(f"hwang{number}").y_test
-    assert y.std() == pytest.approx(1, abs=0.04)
+    function = PROBLEMS[f"hwang{number}"].args[1]
+    y = function(*np.meshgrid(np.linspace(0, 1, 50), np.linspace(0, 1, 50)))
+    assert y.std() == pytest.approx(1, abs=0.02)
     assert y.min() >= 0
 
 

@@ -1,0 +1,165 @@
+"""Where the header and the data lie among titles, units, blank rows and footnotes."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import compress, pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from rbfga.errors import InputError
+from rbfga.tables.values import NO_NUMBER, UNIT, is_quantity, key
+
+HEAD_ROWS = 200
+_UNITS = re.compile(rf"[(\[].*[)\]]|(?:(?:{UNIT}|1)(?:\^?-?\d|[²³])?(?:[/·* ]|$))+|-")
+_SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|avg|median|std|min|max|count|summe|gesamt")
+
+
+@dataclass
+class Layout:
+    """Rows of a grid: the header, if there is one, and the range that holds the data."""
+
+    header: int | None
+    start: int
+    stop: int
+    notes: list[str]
+
+
+def row_cells(cells: pa.Table, row: int) -> list[str]:
+    return [column[row].as_py() or "" for column in cells.columns]
+
+
+def find_layout(
+    cells: pa.Table, widths: np.ndarray, filled: np.ndarray, header: bool | None, known: Collection[str]
+) -> Layout:
+    """Lay out a grid whose rows have `filled` cells that are not empty. `known` are names that a header may hold."""
+    rows = np.flatnonzero(filled)
+    if not len(rows):
+        raise InputError("The file has only empty cells. Export the data again.")
+    head = _Head(cells, widths, rows[:HEAD_ROWS])
+    top, start = head.split(header, {key(name) for name in known})
+    stop = len(rows)
+    while stop > start + 1 and head.is_footer(row_cells(cells, rows[stop - 1]), widths[rows[stop - 1]]):
+        stop -= 1
+    notes = []
+    above = start if top is None else top
+    for what, skipped in (
+        ("above the table", rows[:above]),
+        ("of units", rows[above + 1 : start]),
+        ("below the table", rows[stop:]),
+    ):
+        if len(skipped):
+            text = " ".join(filter(None, row_cells(cells, skipped[0])))[:40]
+            notes.append(f"Skipped {len(skipped)} line(s) {what}, from line {skipped[0] + 1}: {text!r}.")
+    if start == len(rows):
+        raise InputError("The file has a header but no data rows. Export it again, or give --no-header.")
+    # Empty rows right below the header are rows of the table.
+    first = rows[start] if top is None else rows[start - 1] + 1
+    return Layout(None if top is None else int(rows[top]), int(first), int(rows[stop - 1]) + 1, notes)
+
+
+class _Head:
+    """The first rows that are not empty. Their later half shows which columns hold numbers."""
+
+    def __init__(self, cells: pa.Table, widths: np.ndarray, rows: np.ndarray) -> None:
+        self.lines, self.widths = rows + 1, widths[rows]
+        columns = [column.take(rows).fill_null("").to_pylist() for column in cells.columns]
+        self.text = np.array(columns, dtype=object).T
+        quantity = is_quantity(self.text.ravel().tolist()).reshape(self.text.shape)
+        word = ~quantity & np.array([[cell not in NO_NUMBER for cell in row] for row in self.text])
+        body = slice(len(rows) // 2, None)
+        self.numeric = (quantity[body].sum(axis=0) >= word[body].sum(axis=0)) & quantity[body].any(axis=0)
+        self.numbers = quantity[:, self.numeric].sum(axis=1)
+        self.words = word[:, self.numeric].sum(axis=1)
+        self.filled = (self.text != "").sum(axis=1)
+        self.width = int(np.sort(self.widths[body])[len(self.widths[body]) // 2])
+        self.usual = self.filled[body].max()
+        # A header may be a cell short: of R's row names, or of the separator that ends every row.
+        labels = self.text[body, 0]
+        row_names = len(set(labels)) == len(labels) and (not self.numeric[0] or all(map(str.isdigit, labels)))
+        slack = row_names or not any(self.text[body, self.width - 1])
+        self.full = (2 * self.filled > self.usual) & (self.widths >= self.width - slack)
+
+    def split(self, header: bool | None, known: set[str]) -> tuple[int | None, int]:
+        """The places of the header and of the first data row."""
+        first = next((at for at in range(len(self.text)) if not self._is_title(at)), 0)
+        if header is False:
+            return None, first
+        top = self._known_header(known)
+        if top is None:
+            top = self._worded_header()
+        if top is None and (header or self._is_header(first)):
+            top = first
+        if top is None:
+            return None, first
+        return top, top + 1 + (top + 1 < len(self.text) and self._is_units(top + 1))
+
+    def _is_title(self, at: int) -> bool:
+        if re.match(r"```|sep=.?$", self.text[at, 0]):
+            return True
+        sentence = self.filled[at] == 1 and " " in "".join(self.text[at]) and not self.numbers[at]
+        return not self.full[at] and (self.widths[at] < self.width or self.words[at] > 0 or sentence)
+
+    def _is_units(self, at: int) -> bool:
+        cells = [cell for cell in self.text[at, self.numeric] if cell]
+        return (
+            bool(self.words[at])
+            and 2 * sum(bool(_UNITS.fullmatch(cell)) for cell in cells) > len(cells)
+            and (all(cell == "1" for cell in compress(cells, is_quantity(cells))))
+        )
+
+    def _known_header(self, known: set[str]) -> int | None:
+        if not known:
+            return None
+        hits = [len(known.intersection(map(key, row))) for row in self.text[:50]]
+        return int(np.argmax(hits)) if 2 * max(hits) > len(known) else None
+
+    def _worded_header(self) -> int | None:
+        """Of the rows with words above the columns of numbers, the one with the most different names."""
+        candidates: list[int] = []
+        for at in np.flatnonzero(self.full):
+            if self.words[at] > self.numbers[at]:
+                if not (candidates and self._is_units(at)):
+                    candidates.append(int(at))
+            elif self.numbers[at] and not self.words[at] and self.filled[at] == self.usual:
+                break
+        return max(candidates[::-1], key=lambda at: len(set(self.text[at]) - {""}), default=None)
+
+    def _is_header(self, at: int) -> bool:
+        """Decide on a first row that has no clear words above numbers."""
+        row, below = self.text[at], self.text[at + 1 :]
+        recurs = np.array([cell in column for cell, column in zip(row, below.T, strict=True)])
+        integers = [int(cell) for cell in row[self.numeric] if re.fullmatch(r"\d{1,9}", cell)]
+        counting = len(integers) == self.numbers[at] > 1 and all(b == a + 1 for a, b in pairwise(integers))
+        if counting and self.words[at]:
+            return True  # x,2019,2020, or pandas' 0,1,2,target
+        if self.numbers[at]:
+            if not self.words[at] and not (counting and len(integers) > 2 and len(below) > 9 and not recurs.any()):
+                return False
+        elif not self.words[at]:
+            named = np.array([cell not in NO_NUMBER for cell in row])
+            if not named.any() or recurs[named].any():
+                return False
+            if all(2 * len(set(column)) <= len(column) > 0 for column in below.T[named]):
+                return True
+        raise InputError(
+            f"Line {self.lines[at]} ({', '.join(map(repr, row[:6]))}) could be column names or data. "
+            "Give --header or --no-header."
+        )
+
+    def is_footer(self, row: list[str], width: int) -> bool:
+        """A row of totals, a footnote or the end of a code fence."""
+        cells = list(filter(None, row))
+        label = row.index(cells[0])
+        if is_quantity(cells[:1])[0]:
+            return False
+        if cells[0].startswith("```"):
+            return True
+        repeated = (self.text[:, label] == cells[0]).sum() > 1
+        if _SUMMARY.fullmatch(key(cells[0]).rstrip(":")) and len(cells) > 1 and not repeated:
+            return bool(is_quantity(cells[1:]).all())
+        prose = (self.numeric[label] and cells[0] not in NO_NUMBER) or (cells[0].count(" ") > 1 and not repeated)
+        if width < self.width:
+            return bool(prose or (width == 1 and " " in cells[0])) and not is_quantity(cells).all()
+        return self.usual > 1 and len(cells) == 1 and bool(prose)

@@ -1,0 +1,170 @@
+"""Choosing a table's inputs and targets for a fit."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rbfga.errors import InputError
+from rbfga.tables.table import Table, convert, is_empty
+from rbfga.tables.values import NO_NUMBER, Column, key
+
+_IDENTIFIER = re.compile(r"(.*[ .-])?(id|idx|uuid)|row ?(names?|id|num|number)?|#|n[°o]\.?|nr\.?|s\.? ?no\.?|serial.*")
+_COUNTER = re.compile(
+    r"(.*\b)?(index|no|nr|num|number|#)\.?|(sample|run|user|case|test)id|sample|specimen|run|obs|observation|case|record|item|test|trial|entry"
+    r"|experiment|subject|patient|participant|order|line|sn|key"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Inputs and targets of the rows that have a target. `columns` names all of the file's columns, in order."""
+
+    X: pd.DataFrame
+    y: pd.Series | pd.DataFrame
+    task: str
+    columns: list[str]
+    notes: list[str]
+
+    @property
+    def targets(self) -> list[str]:
+        return list(pd.DataFrame(self.y).columns)
+
+    def summary(self) -> str:
+        """A few lines on what was understood. Names are quoted, with control characters escaped."""
+        task = f"classification, {self.y.nunique()} classes" if self.task == "classification" else self.task
+        lines = [
+            f"{len(self.X):,} rows, {self.X.shape[1]} input(s): {_listing(list(map(repr, self.X)))}",
+            f"Target: {_listing(list(map(repr, self.targets)))} ({task})",
+        ]
+        categories = [f"{name!r} ({values.nunique()})" for name, values in self.X.items() if values.dtype != float]
+        missing = [f"{count:,} in {name!r}" for name, count in self.X.isna().sum().items() if count]
+        for label, items in ("Categories", categories), ("Missing cells, to be filled", missing):
+            if items:
+                lines.append(f"{label}: {_listing(items)}")
+        return "\n".join(lines + self.notes)
+
+
+def _listing(items: list[str], most: int = 12) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
+
+
+def select(
+    table: Table,
+    targets: Sequence[str | int] = (),
+    ignore: Sequence[str | int] = (),
+    task: str = "auto",
+    *,
+    categorical: Sequence[str | int] = (),
+    keep: Sequence[str | int] = (),
+) -> Dataset:
+    """Split a table into inputs and targets, given by name or 1-based position; the default is the last column.
+
+    Empty columns, row indices and identifiers are dropped, unless they are in `keep` or `categorical`.
+    """
+    if task not in ("auto", "regression", "classification"):
+        raise InputError(f"--task takes auto, regression or classification, not {task!r}.")
+    chosen, ignored, textual, kept = (
+        {column.name: column for column in map(table.find, references)}
+        for references in (targets, ignore, categorical, keep)
+    )
+    if both := [name for name in chosen if name in ignored]:
+        raise InputError(f"{both[0]!r} is both a --target and in --ignore. Give it to one of them.")
+    notes = list(table.notes) if table.has_header else [*table.notes, "No header: columns are named by position."]
+    columns = [
+        column for column in table.columns if column.name not in ignored and (column.heading or not is_empty(column))
+    ]
+    if len(columns) < 2 or all(column.name in chosen for column in columns):
+        raise InputError("A fit needs an input column and a target column. Check --separator, --target and --ignore.")
+    if not chosen:
+        last = next((column for column in columns[::-1] if not _is_trailing_index(column, table)), columns[-1])
+        chosen = {last.name: last}
+    y, task = _targets(list(chosen.values()), "classification" if chosen.keys() & textual.keys() else task, notes)
+
+    candidates = [column for column in columns if column.name not in chosen]
+    inputs, dropped = {}, [f"{name!r} (ignored)" for name in ignored]
+    for column in candidates:
+        values = convert(column, notes, column.name in textual)
+        reason = "empty" if values.isna().all() else None
+        if not reason and column.name not in kept | textual:
+            reason = _why_no_input(column, values[~table.blank], table.has_header, column is columns[0], candidates)
+        if reason:
+            dropped.append(f"{column.name!r} ({reason})")
+        else:
+            inputs[column.name] = values
+    if dropped:
+        notes.append(f"Dropped: {_listing(dropped)}")
+    if not inputs:
+        raise InputError(f"No input is left after dropping {_listing(dropped)}. Name one with --keep.")
+
+    X, labelled = pd.DataFrame(inputs, copy=False), y.notna().all(axis=1).to_numpy()
+    if not labelled.any():
+        raise InputError(f"No row has a value for the target {_listing(list(map(repr, y)))}. Choose it with --target.")
+    for count, what in (
+        ((~labelled & ~table.blank).sum(), "row(s) without a target"),
+        (table.blank.sum(), "empty row(s)"),
+    ):
+        if count:
+            notes.append(f"Left out {count:,} {what}.")
+    if not labelled.all():
+        X, y = (frame[labelled].reset_index(drop=True) for frame in (X, y))
+    target = y.iloc[:, 0] if y.shape[1] == 1 else y
+    return Dataset(X, _labels(target) if task == "classification" else target, task, table.names, notes)
+
+
+def _targets(columns: list[Column], task: str, notes: list[str]) -> tuple[pd.DataFrame, str]:
+    if task == "auto":
+        task = "regression" if all(column.is_numeric() for column in columns) else "classification"
+    if task == "regression":
+        remedy = "Correct or empty the cell, choose another --target, or give --task classification."
+        return pd.DataFrame({column.name: column.numbers(notes, remedy) for column in columns}), task
+    if len(columns) > 1:
+        raise InputError("Classification takes one target. Give one --target, or only numeric ones.")
+    labels = columns[0].categories(notes)
+    if columns[0].is_numeric():
+        labels = labels.mask(labels.isin(NO_NUMBER) & (labels.str.lower() != "none"))
+    if labels.nunique() > max(20, labels.count() / 2):
+        raise InputError(
+            f"The target {columns[0].name!r} has {labels.nunique():,} different labels in {labels.count():,} rows, "
+            "so they are hardly classes. Choose another --target or --task."
+        )
+    return pd.DataFrame({columns[0].name: labels}), task
+
+
+def _labels(labels: pd.Series) -> pd.Series:
+    """Integers, if every label is one."""
+    plain = {label: re.fullmatch(r"([-+]?\d{1,18})([.,]0+)?", label) for label in labels.unique()}
+    integers = {label: int(found[1]) for label, found in plain.items() if found}
+    return labels.map(integers) if len(integers) == len(plain) else labels
+
+
+def _is_trailing_index(column: Column, table: Table) -> bool:
+    """pandas stores its index last in Parquet, and some exports end with an id."""
+    if not table.has_header or (column.heading and not _IDENTIFIER.fullmatch(key(column.name))):
+        return False
+    return _why_no_input(column, convert(column, [])[~table.blank], True, False, []) is not None
+
+
+def _why_no_input(column: Column, values: pd.Series, header: bool, first: bool, inputs: list[Column]) -> str | None:
+    """Regular spacing alone does not make an index: a column is also judged by its name, or by having none."""
+    if values.dtype != float:
+        distinct = values.nunique()
+        many = distinct > 20 and distinct > 0.9 * values.count()
+        return "identifier" if many or distinct == len(values) > 5 else None
+    numbers = values.dropna().to_numpy()
+    name = key(re.sub("(?<=[a-z])(?=I[Dd]$)", " ", column.name))
+    labelled = _IDENTIFIER.fullmatch(name) if column.heading else header
+    suspect = _COUNTER.fullmatch(name) if column.heading else first
+    if not (labelled or suspect) or (numbers % 1).any():
+        return None
+    distinct = np.unique(numbers)
+    counts = (
+        len(numbers) > 2 and distinct[0] in (0, 1) and distinct[-1] - distinct[0] + 1 == len(distinct) == len(numbers)
+    )
+    if labelled:  # filtered, shuffled and joined frames have gaps and repeats in their index
+        index = len(distinct) == len(numbers) or (first and not column.heading) or len(distinct) > 0.9 * len(numbers)
+    else:
+        index = counts and len(inputs) > 1
+    return "row index; --keep makes it an input" if index else None

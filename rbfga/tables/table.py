@@ -1,0 +1,194 @@
+"""A file's named columns."""
+
+import re
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rbfga.errors import InputError
+from rbfga.files import PathLike
+from rbfga.tables.layout import find_layout, row_cells
+from rbfga.tables.sources import NO_SEPARATOR, Grid, read_grid
+from rbfga.tables.values import Column, Spelling, decimal_mark, key
+
+NOT_A_NUMBER = "Correct or empty the cell, or name the column with --categorical or --ignore."
+
+
+@dataclass
+class Table:
+    """Columns in the file's order, and notes on what was skipped. Rows whose cells are all empty are `blank`."""
+
+    columns: list[Column]
+    has_header: bool
+    blank: np.ndarray
+    notes: list[str]
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """All rows and columns that are not empty, each column as float64 or text."""
+        converted = {column.name: convert(column, self.notes) for column in self.columns if not is_empty(column)}
+        return pd.DataFrame(converted)[~self.blank].reset_index(drop=True)
+
+    def named(self, name: str) -> Column | None:
+        """The column with this name, or else the only one that has it in another case or spacing."""
+        if name in self._by_name:
+            return self._by_name[name]
+        alike = [column for column in self.columns if key(column.name) == key(name)]
+        return alike[0] if len(alike) == 1 else None
+
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    def suggest(self, name: str) -> str:
+        names = {key(known): known for known in self.names}
+        close = get_close_matches(key(name), names, n=1)
+        listing = ", ".join(map(repr, self.names[:20])) + (", ..." if len(self.names) > 20 else "")
+        return (f"Did you mean {names[close[0]]!r}? " if close else "") + f"The columns are {listing}."
+
+    def find(self, reference: str | int) -> Column:
+        """The column that a user means by a name or a 1-based position."""
+        column = self.named(reference) if isinstance(reference, str) else None
+        if column is not None:
+            return column
+        if re.fullmatch(r"[-+]?\d{1,9}", str(reference)):
+            if not 1 <= int(reference) <= len(self.columns):
+                raise InputError(f"There is no column {reference}. Positions run from 1 to {len(self.columns)}.")
+            return self.columns[int(reference) - 1]
+        raise InputError(f"There is no column {reference!r}. {self.suggest(str(reference))}")
+
+
+def convert(column: Column, notes: list[str], categorical: bool = False) -> pd.Series:
+    if not categorical and column.is_numeric():
+        return pd.Series(column.numbers(notes, NOT_A_NUMBER), copy=False)
+    return column.categories(notes)
+
+
+def is_empty(column: Column) -> bool:
+    return not _filled(column.cells).any()
+
+
+def _filled(cells: pa.ChunkedArray) -> np.ndarray:
+    return np.asarray(pc.fill_null(pc.not_equal(cells, ""), False) if cells.type == pa.string() else cells.is_valid())
+
+
+def read_table(
+    path: PathLike,
+    *,
+    header: bool | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    day_first: bool | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    known_names: Collection[str] = (),
+) -> Table:
+    """Read CSV, TSV, whitespace-separated text, a workbook or Parquet. Options left at None are worked out.
+
+    `known_names`, such as a model's inputs, identify the header of a file that is too short to show it.
+    """
+    if decimal not in (None, ".", ","):
+        raise InputError(f"--decimal takes '.' or ',', not {decimal!r}.")
+    grid = read_grid(Path(path), separator, sheet, encoding)
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        cells = pa.table(list(pool.map(_trim, grid.cells.columns)), grid.cells.column_names)
+    if not len(cells) or not cells.num_columns:
+        raise InputError(f"{path} has no rows. Export the data again.")
+    filled = np.zeros(len(cells), np.int32)
+    for column in cells.columns:
+        filled += _filled(column)
+    grid = replace(grid, cells=cells)
+    names, rows = (
+        (cells.column_names, np.arange(len(cells))) if grid.named else _body(grid, filled, header, known_names)
+    )
+    contiguous = len(rows) == rows[-1] + 1 - rows[0]
+    cells = cells.slice(rows[0], len(rows)) if contiguous else cells.take(rows)
+    samples = [chunk for column in cells[:100].columns if column.type == pa.string() for chunk in column.chunks]
+    usual = decimal_mark(pa.chunked_array(samples, pa.string())) or _usual_decimal(grid.separator, samples)
+    spelling, lines = Spelling(decimal, day_first, usual), rows + 1
+    given = [" ".join(name.split()) for name in names or [""] * cells.num_columns]
+    given = ["" if re.fullmatch(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__", name) else name for name in given]
+    columns = [
+        Column(name, at + 1, given[at], cells.column(at), lines, spelling)
+        for at, name in enumerate(_unique_names(given, grid.notes))
+    ]
+    return Table(columns, names is not None, filled[rows] == 0, grid.notes)
+
+
+def _trim(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.cast(cells.type.value_type)
+    textual = cells.type in (pa.string(), pa.large_string(), pa.string_view(), pa.null())
+    return pc.utf8_trim_whitespace(cells.cast(pa.string())) if textual else cells
+
+
+def _usual_decimal(separator: str, samples: list[pa.Array]) -> str | None:
+    """With no cell that proves the mark, a point is assumed, unless semicolons or commas cast doubt on it."""
+    commas = any(pc.any(pc.match_substring_regex(sample, r"\d,\d")).as_py() for sample in samples)
+    return "." if separator == "," or not (commas or separator == ";") else None
+
+
+def _body(
+    grid: Grid, filled: np.ndarray, header: bool | None, known: Collection[str]
+) -> tuple[list[str] | None, np.ndarray]:
+    """The header's cells and the numbers of the data rows."""
+    layout = find_layout(grid.cells, grid.widths, filled, header, known)
+    grid.notes += layout.notes
+    # Empty rows at the end are a spreadsheet's leftovers, but a single column that ends with "" means it.
+    padded = grid.separator == NO_SEPARATOR and not filled[layout.stop :].any()
+    rows = np.arange(layout.start, len(filled) if padded else layout.stop)
+    names = None if layout.header is None else row_cells(grid.cells, layout.header)
+    if names:  # files that were joined repeat their header
+        repeats = rows
+        for column, name in zip(grid.cells.columns, names, strict=True):
+            same = pc.equal(column.take(repeats), name).fill_null(not name)
+            repeats = repeats[np.asarray(same)]
+        if 0 < len(repeats) < len(rows):
+            grid.notes.append(f"Skipped {len(repeats)} repeat(s) of the header, from line {repeats[0] + 1}.")
+            rows = np.setdiff1d(rows, repeats)
+    width = int(np.bincount(grid.widths[rows[filled[rows] > 0]]).argmax())
+    if width > 1:  # in a single column, a blank line is a missing value
+        rows = rows[(filled[rows] > 0) | (grid.widths[rows] > 1)]
+    used = [at for at, column in enumerate(grid.cells.columns, 1) if _filled(column)[rows].any()][-1]
+    if names and grid.widths[layout.header] == width - 1 and used == width:
+        names = ["", *names[:-1]]  # R's write.table has no header cell for the row names
+    elif names and grid.widths[layout.header] < min(used, width):
+        raise InputError(
+            f"The header has {grid.widths[layout.header]} cells and the rows have {width}. Check --separator, "
+            "and put quotes around values that hold it."
+        )
+    ragged = (filled[rows] > 0) & (grid.widths[rows] < min(used, width))
+    for column in grid.cells.columns[width:]:
+        ragged |= _filled(column)[rows]
+    if ragged.any():
+        row = rows[ragged.argmax()]
+        raise InputError(
+            f"Line {row + 1} has {grid.widths[row]} cell(s) where other rows have {width}. "
+            "Correct the line, or give --separator."
+        )
+    return names, rows
+
+
+def _unique_names(given: list[str], notes: list[str]) -> list[str]:
+    names: dict[str, None] = {}
+    taken = set(given)
+    for position, name in enumerate(given, 1):
+        unique = name or f"column_{position}"
+        while unique in names or (unique != name and unique in taken):
+            unique += f"_{position}"
+        if name and unique != name:
+            notes.append(f"The name {name!r} repeats; column {position} is called {unique!r}.")
+        names[unique] = None
+    return list(names)
