@@ -1,0 +1,50 @@
+"""Small, smooth, accurate models of tables: radial-basis-function networks evolved with DEAP."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rbfga.errors import InputError
+    from rbfga.estimators.classifier import RBFClassifier
+    from rbfga.estimators.regressor import RBFRegressor
+    from rbfga.network.bases import Basis
+    from rbfga.network.model import RBFNetwork
+    from rbfga.network.storage import ModelFile
+    from rbfga.problems import Problem, load_problem
+    from rbfga.search.settings import Search
+
+__version__ = "0.1.0"
+__all__ = [
+    "Basis",
+    "InputError",
+    "ModelFile",
+    "Problem",
+    "RBFClassifier",
+    "RBFNetwork",
+    "RBFRegressor",
+    "Search",
+    "load_problem",
+]
+
+# Names load on first use, so that predicting does not pay for scikit-learn, DEAP or matplotlib.
+_HOMES = {
+    "Basis": "network.bases",
+    "InputError": "errors",
+    "ModelFile": "network.storage",
+    "Problem": "problems",
+    "RBFClassifier": "estimators.classifier",
+    "RBFNetwork": "network.model",
+    "RBFRegressor": "estimators.regressor",
+    "Search": "search.settings",
+    "load_problem": "problems",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rbfga' has no attribute {name!r}")
+    return getattr(import_module(f"rbfga.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,8 @@
+"""Sizes past which rbfga refuses at once. docs/limits.md gives the reasons."""
+
+EXACT_ROWS = 20_000
+INPUTS = 2_000  # after categories are expanded
+CATEGORIES = 500  # in one column
+CLASSES = 500
+UNITS = 4_096
+MODEL_FILE_BYTES = 256 * 2**20

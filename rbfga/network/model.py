@@ -1,0 +1,221 @@
+"""The fitted network."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rbfga.errors import InputError
+from rbfga.files import PathLike
+from rbfga.network.coverage import Coverage, Errors
+from rbfga.network.design import row_blocks
+from rbfga.network.encoding import Encoding
+from rbfga.network.frozen import Frozen, read_only
+from rbfga.network.group import FARTHEST, Group
+
+FAR_OUTSIDE = 0.5  # in `Coverage.remoteness`
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RBFNetwork(Frozen):
+    """``f(x) = bias + sum_j weights[j] * phi(s_j(x))``, in the user's units. Frozen; needs no training data.
+
+    Methods take an array (rows, inputs), a DataFrame (matched by column name), or one point as a flat
+    sequence. For one point the result has no row axis, which is what `scipy.optimize` expects.
+    A classifier has one output a class, and their softmax gives the probabilities.
+    """
+
+    encoding: Encoding
+    groups: tuple[Group, ...]
+    intercept: np.ndarray  # (outputs,)
+    targets: tuple[str, ...]
+    flat: bool = True  # whether y was one-dimensional, so that results have no output axis
+    classes: tuple[Any, ...] | None = None
+    coverage: Coverage | None = None
+    errors: Errors | None = None
+    held_out_error: float | None = None  # the RMSE, or the share misclassified, expected on new rows
+    input_relevance: np.ndarray | None = None  # (inputs,), summing to 1
+
+    def __repr__(self) -> str:
+        bases = " + ".join(dict.fromkeys(str(group.basis) for group in self.groups))
+        return f"<RBFNetwork: {self.n_centers} units, {bases}, {len(self.inputs)} inputs>"
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.encoding.columns)
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The columns of `centers` and `radii`: the inputs, with categories and gaps as indicators."""
+        return tuple(name for column in self.encoding.columns for name in column.feature_names)
+
+    @cached_property
+    def n_centers(self) -> int:
+        return sum(len(group.centers) for group in self.groups)
+
+    @property
+    def centers(self) -> np.ndarray:
+        """(units, features)."""
+        return read_only(np.vstack([group.user_centers for group in self.groups]))
+
+    @property
+    def radii(self) -> np.ndarray:
+        """(units, features)."""
+        return read_only(np.vstack([group.user_radii for group in self.groups]))
+
+    @property
+    def weights(self) -> np.ndarray:
+        """(units,) for a one-dimensional target, otherwise (units, outputs)."""
+        weights = np.vstack([group.weights for group in self.groups])
+        return read_only(weights[:, 0] if self.flat else weights)
+
+    @property
+    def bias(self) -> Any:
+        return self.intercept[0] if self.flat else self.intercept
+
+    @property
+    def relevance(self) -> dict[str, float]:
+        """Each input's share of the change in the output when inputs are shuffled one at a time."""
+        shares = [] if self.input_relevance is None else self.input_relevance.tolist()
+        return dict(zip(self.inputs, shares, strict=False))
+
+    @property
+    def n_parameters(self) -> int:
+        """How many numbers were fitted. A sphere's radius counts once, and so does a radius that all share."""
+        count = np.count_nonzero(self.intercept)
+        for group in self.groups:
+            radii = group.radii[group.radii < 1e7]
+            used = np.count_nonzero(group.radii.min(axis=0) < 1e7)
+            count += len(group.centers) * used + len(np.unique(radii)) + group.weights.size + 2 * used * group.warped
+            count += 0 if group.mix is None else np.count_nonzero(group.mix) - len(group.mix)
+        return int(count)
+
+    def outputs(self, columns: np.ndarray) -> np.ndarray:
+        """Encoded features (features, rows) -> (outputs, rows), in one piece."""
+        total = self.intercept[:, None]
+        for group in self.groups:
+            total = total + group.weights.T @ group.activations(columns)
+        return total
+
+    def _map(self, X: Any, compute: Callable[[np.ndarray], np.ndarray], width: int = 0) -> np.ndarray:
+        """Apply `compute` to blocks of rows, so that memory stays bounded; its last axis becomes the first."""
+        matrix = self.encoding.matrix(X)
+        result = None
+        for rows in row_blocks(max(len(matrix), 1), (self.n_centers + width + len(self.encoding.owners)) // 2, 16):
+            part = np.moveaxis(compute(matrix[rows]), -1, 0)
+            if result is None:
+                result = np.empty((len(matrix), *part.shape[1:]), part.dtype)
+            result[rows] = part
+        assert result is not None
+        return result[0] if len(matrix) == 1 and np.ndim(np.asarray(X, dtype=object)) < 2 else result
+
+    def _per_output(self, values: np.ndarray) -> np.ndarray:
+        return values[0] if self.flat else values
+
+    def scores(self, X: Any) -> Any:
+        """The network's raw outputs: a regressor's predictions, a classifier's log-odds."""
+        if type(X) is np.ndarray and X.shape in self._point_shapes and X.dtype.kind == "f":
+            x = X.ravel()
+            if np.vdot(x, x) < FARTHEST:  # false for gaps too
+                total = self.intercept
+                for group in self.groups:
+                    total = total + group.at_point(x)
+                if X.ndim == 1:
+                    return self._per_output(total)
+                return total if self.flat else total[None]
+        return self._map(X, lambda rows: self._per_output(self.outputs(self.encoding.features(rows))))
+
+    @cached_property
+    def _point_shapes(self) -> tuple[tuple[int, ...], ...]:
+        return ((1, len(self.inputs)), (len(self.inputs),)) if self.encoding.is_plain else ()
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """Predictions, or a classifier's labels. With `return_std`, also the expected size of their errors."""
+        if return_std:
+            return self.scores(X), self._map(X, lambda rows: self._per_output(self._std(rows)))
+        if self.classes is None:
+            return self.scores(X)
+        return np.array(self.classes)[self.scores(X).argmax(axis=-1)]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """(rows, classes), in the order of `classes`."""
+        if self.classes is None:
+            raise InputError("This network is a regressor and has no class probabilities. Use predict.")
+        return softmax(self.scores(X), axis=-1)
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+        """(lower, upper) bounds that hold the share `level` of new rows, and widen away from the data."""
+        if not 0 < level < 1:
+            raise InputError(f"level={level!r} must lie between 0 and 1; 0.9 gives a 90% interval.")
+        mean, std = self.predict(X, return_std=True)
+        half = std * self._per_output(self._known_errors().multiplier(level))
+        return mean - half, mean + half
+
+    def _known_errors(self) -> Errors:
+        if self.classes is not None:
+            raise InputError("A classifier has no intervals. Use predict_proba.")
+        if self.errors is None:
+            raise InputError("This network is a snapshot of the search and has no error estimate. Use the final one.")
+        return self.errors
+
+    def _locate(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if self.coverage is None:
+            raise InputError("This network is a snapshot of the search and has no record of the data's extent.")
+        columns = self.encoding.features(rows)
+        distances = self.coverage.distances(columns)
+        return distances, self.coverage.remoteness(columns, distances)
+
+    def _std(self, rows: np.ndarray) -> np.ndarray:
+        errors = self._known_errors()
+        distances, remoteness = self._locate(rows)
+        doubt = remoteness**2
+        if self.input_relevance is not None and (self.encoding.has_categories or np.isnan(rows).any()):
+            doubt += self.encoding.unfamiliar(rows) @ self.input_relevance
+        return errors.std(distances, doubt)
+
+    def outside(self, X: Any) -> np.ndarray:
+        """True for rows far from the training data, or with a category or a gap that it never had."""
+        return self._map(
+            X, lambda rows: (self._locate(rows)[1] > FAR_OUTSIDE) | self.encoding.unfamiliar(rows).any(axis=1)
+        )
+
+    def gradient(self, X: Any) -> np.ndarray:
+        """Exact derivatives in the user's units: (rows, inputs), or (rows, outputs, inputs) for several outputs.
+
+        A classifier's are those of its probabilities. Categories and gaps get 0.
+        """
+        return self._map(X, lambda rows: self._per_output(self._gradient(rows)), len(self.encoding.owners))
+
+    def _gradient(self, rows: np.ndarray) -> np.ndarray:
+        columns = self.encoding.features(rows)
+        slopes = self.groups[0].gradient(columns)
+        for group in self.groups[1:]:
+            slopes += group.gradient(columns)
+        if not self.encoding.is_plain or np.isnan(rows).any():
+            numeric = ~np.isnan(rows) & [column.levels is None for column in self.encoding.columns]
+            slopes = slopes[:, np.searchsorted(self.encoding.owners, range(rows.shape[1]))] * numeric.T
+        if self.classes is None:
+            return slopes
+        shares = softmax(self.outputs(columns), axis=0)[:, None]
+        return shares * (slopes - (shares * slopes).sum(axis=0))
+
+    def save(self, path: PathLike) -> None:
+        """Write one JSON file, atomically."""
+        from rbfga.network.storage import ModelFile
+
+        ModelFile(self).save(path)
+
+    @staticmethod
+    def load(path: PathLike) -> "RBFNetwork":
+        """Read a model file. This runs no code from it."""
+        from rbfga.network.storage import ModelFile
+
+        return ModelFile.load(path).network
+
+
+def softmax(scores: np.ndarray, axis: int) -> np.ndarray:
+    # SciPy has one, but importing scipy.special would double the start-up time of a prediction.
+    odds = np.exp(scores - scores.max(axis=axis, keepdims=True))
+    return odds / odds.sum(axis=axis, keepdims=True)

@@ -1,0 +1,191 @@
+"""The model file: one versioned JSON document. docs/model-format.md describes it."""
+
+import json
+from dataclasses import dataclass, field, fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rbfga import limits
+from rbfga.errors import InputError
+from rbfga.files import PathLike, replacing
+from rbfga.network.bases import Basis
+from rbfga.network.coverage import LEVELS, Coverage, Errors
+from rbfga.network.encoding import Column, Encoding
+from rbfga.network.group import Group
+from rbfga.network.model import RBFNetwork
+
+FORMAT = "rbfga"
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The best network at one moment of the search."""
+
+    phase: str
+    generation: int
+    train_rmse: float
+    network: RBFNetwork
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A network, and what else its fit left behind."""
+
+    network: RBFNetwork
+    front: tuple[RBFNetwork, ...] = ()  # by size
+    history: dict[str, list[Any]] = field(default_factory=dict)  # column -> one value a generation
+    replay: tuple[Snapshot, ...] = ()  # kept for one or two inputs
+
+    def with_centers(self, n_centers: int) -> RBFNetwork:
+        """The largest network on the front with at most that many units."""
+        return at_most(self.front or (self.network,), n_centers)
+
+    def save(self, path: PathLike) -> None:
+        document = {"format": FORMAT, "version": VERSION, **_plain(self)}
+        text = json.dumps(document, default=_plain, allow_nan=False, separators=(",", ":"))
+        if len(text) > limits.MODEL_FILE_BYTES:
+            raise InputError(f"The model is over the limit of {limits.MODEL_FILE_BYTES >> 20} MB. Use fewer units.")
+        with replacing(path) as temporary:
+            temporary.write_text(text + "\n", encoding="utf-8")
+
+    @staticmethod
+    def load(path: PathLike) -> "ModelFile":
+        document = _document(Path(path))
+        try:
+            history = {name: list(values) for name, values in document["history"].items()}
+            _require(len({len(values) for values in history.values()}) <= 1, "the history's columns differ in length")
+            return ModelFile(
+                _network(document["network"]),
+                tuple(_network(entry) for entry in document["front"]),
+                history,
+                tuple(_snapshot(entry) for entry in document["replay"]),
+            )
+        except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
+            cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
+            raise InputError(f"{path} is damaged: {cause}. Restore it from a copy, or fit again.") from error
+
+
+def at_most(front: tuple[RBFNetwork, ...], n_centers: int) -> RBFNetwork:
+    fitting = [network for network in front if network.n_centers <= n_centers]
+    if not fitting:
+        sizes = ", ".join(str(network.n_centers) for network in front)
+        raise InputError(f"The front has no network of {n_centers} units or fewer. Its sizes are: {sizes}.")
+    return fitting[-1]
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        return {part.name: getattr(value, part.name) for part in fields(value)}
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise InputError(f"{value!r} cannot be saved. Class labels must be text, numbers or booleans.")
+
+
+def _document(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > limits.MODEL_FILE_BYTES:
+        raise InputError(f"{path} is over the limit of {limits.MODEL_FILE_BYTES >> 20} MB for a model file.")
+    try:
+        document = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not a model file, or is truncated or damaged: it is not valid JSON.") from error
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(f"{path} is not an rbfga model file. Make one with `rbfga fit`.")
+    version = document.get("version")
+    if type(version) is not int or version < 1:
+        raise InputError(f"{path} is damaged: it has no valid format version.")
+    if version > VERSION:
+        raise InputError(f"{path} has the newer format version {version}; this rbfga reads {VERSION}. Upgrade rbfga.")
+    return document
+
+
+def _require(holds: Any, otherwise: str) -> None:
+    if not holds:
+        raise ValueError(otherwise)
+
+
+def _typed(value: Any, *kinds: type) -> Any:
+    _require(type(value) in kinds, f"found {type(value).__name__} in place of {kinds[0].__name__}")
+    return value
+
+
+def _distinct(values: Any, *kinds: type) -> tuple[Any, ...]:
+    items = tuple(_typed(item, *kinds) for item in _typed(values, list))
+    _require(items and len(set(items)) == len(items), "a list of names is empty or has repeats")
+    return items
+
+
+def _array(entry: dict[str, Any], name: str, *shape: int, positive: bool = False) -> np.ndarray:
+    array = np.array(entry[name])
+    _require(array.shape == shape and array.size, f"{name} has shape {array.shape}, not {shape}")
+    _require(array.dtype.kind in "fi" and np.isfinite(array).all(), f"{name} holds something other than numbers")
+    _require(not positive or (array > 0).all(), f"{name} must be positive")
+    return array
+
+
+def _column(entry: dict[str, Any]) -> Column:
+    levels = None if entry["levels"] is None else _distinct(entry["levels"], str)
+    fill = tuple(_array(entry, "fill", 1 if levels is None else len(levels)).astype(float).tolist())
+    return Column(_typed(entry["name"], str), fill, levels, _typed(entry["had_gaps"], bool))
+
+
+def _group(entry: dict[str, Any], features: int, outputs: int) -> Group:
+    units = len(entry["centers"])
+    return Group(
+        Basis(entry["basis"]["name"], entry["basis"]["power"]),
+        _array(entry, "offset", features),
+        _array(entry, "scale", features, positive=True),
+        _typed(entry["warped"], bool),
+        None if entry["mix"] is None else _array(entry, "mix", features, features),
+        _array(entry, "centers", units, features),
+        _array(entry, "radii", units, features, positive=True),
+        _array(entry, "weights", units, outputs),
+    )
+
+
+def _coverage(entry: dict[str, Any], features: int) -> Coverage:
+    balls = len(entry["means"])
+    return Coverage(
+        *(_array(entry, name, features, positive=name == "scale") for name in ("offset", "scale", "low", "high")),
+        *(_array(entry, name, balls, features) for name in ("means", "spreads")),
+        *(_array(entry, name, balls, positive=True) for name in ("reaches", "counts")),
+    )
+
+
+def _errors(entry: dict[str, Any], balls: int, outputs: int) -> Errors:
+    return Errors(
+        _array(entry, "spread", outputs, positive=True),
+        _array(entry, "local", balls, outputs),
+        _array(entry, "quantiles", len(LEVELS), outputs),
+    )
+
+
+def _network(entry: dict[str, Any]) -> RBFNetwork:
+    columns = tuple(_column(column) for column in entry["encoding"]["columns"])
+    _distinct([column.name for column in columns], str)
+    encoding = Encoding(columns, _typed(entry["encoding"]["named"], bool))
+    targets = _distinct(entry["targets"], str)
+    classes = None if entry["classes"] is None else _distinct(entry["classes"], str, int, float, bool)
+    features, outputs, flat = len(encoding.owners), len(classes or targets), _typed(entry["flat"], bool)
+    _require(entry["groups"], "it has no units")
+    _require(not flat or (outputs == 1 and classes is None), "flat does not agree with the outputs")
+    coverage = None if entry["coverage"] is None else _coverage(entry["coverage"], features)
+    return RBFNetwork(
+        encoding,
+        tuple(_group(group, features, outputs) for group in entry["groups"]),
+        _array(entry, "intercept", outputs),
+        targets,
+        flat,
+        classes,
+        coverage,
+        None if entry["errors"] is None else _errors(entry["errors"], len(entry["coverage"]["means"]), outputs),
+        None if entry["held_out_error"] is None else float(_array(entry, "held_out_error")),
+        None if entry["input_relevance"] is None else _array(entry, "input_relevance", len(columns)),
+    )
+
+
+def _snapshot(entry: dict[str, Any]) -> Snapshot:
+    phase, generation = _typed(entry["phase"], str), _typed(entry["generation"], int)
+    return Snapshot(phase, generation, float(_array(entry, "train_rmse")), _network(entry["network"]))

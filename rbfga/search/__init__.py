@@ -1,0 +1,1 @@
+"""The search: starts, chromosomes, operators, refinement, the generation loop and islands."""
