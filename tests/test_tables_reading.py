@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from openpyxl.utils.datetime import to_excel
 
 from rbfga.errors import InputError
 from rbfga.tables import read_table, sources
@@ -81,6 +82,8 @@ def test_every_spelling_gives_the_clean_table(read, name):
         ("My data\n1.5 2 3\n4.5 5 6\n", False, 2),
         ("1,5;2,5\n3,5;4,25\n", False, 2),
         ("x,2019,2020\n1,5,6\n2,7,8\n", True, 2),
+        (",0,1\n0,.5,.7\n1,.3,.2\n", True, 2),
+        ("Results of the first run\n1.5 2\n3 4\n", False, 2),
         ("m,s\n1,2\n", True, 1),
         ("colour,size\n" + "red,big\nblue,small\n" * 3, True, 6),
         ("red,big\nblue,small\n" * 3, False, 6),
@@ -118,7 +121,7 @@ def test_values(read, cells, expected):
 )
 def test_dates_are_days_however_they_are_spelled(read, style):
     dates = [datetime.date(2024, 2, 1), datetime.date(1999, 12, 25)]
-    expected = [(date - datetime.date(1970, 1, 1)).days for date in dates]
+    expected = [to_excel(date) for date in dates]
     np.testing.assert_equal(one_column(read, [*(date.strftime(style) for date in dates), ""]), [*expected, NAN])
 
 
@@ -127,8 +130,9 @@ def test_dates_are_days_however_they_are_spelled(read, style):
     [
         ("a;b\n1,234;5\n2,500;6\n", "--decimal", {"decimal": ","}, 1.234),
         ("a;b\n1.234;5\n900;6\n", "--decimal", {"decimal": ","}, 1234),
-        ("a,b\n01/02/1970,5\n03/04/1970,6\n", "--day-first", {"day_first": True}, 31),
+        ("a,b\n01/02/1970,5\n03/04/1970,6\n", "--day-first", {"day_first": True}, 25600),
         ("x,450,500\n1,2,3\n4,5,6\n", "--header", {"header": True}, 1),
+        ("400,410,420,class\n" + "0.1,0.2,0.3,a\n0.2,0.3,0.1,b\n" * 6, "--header", {"header": True}, 0.1),
         ("0,1,2\n" + "0.5,0.25,7\n" * 12, "--no-header", {"header": False}, 0),
     ],
 )
@@ -149,7 +153,9 @@ def test_ambiguity_names_the_option_that_settles_it(read, text, message, option,
         ("x y z\n1 2 3\n4 5\n6 7 8\n1 2 3\n", "Line 3 has 2 cell"),
         ("x,y,z\n1,2,3\n4,5,6\n7,8,9\n4,5,6\n7,8", "Line 6 has 2 cell"),
         ('x,y\n1,a\n2,"b\n3,a\n4,b\n', "never closed"),
-        ("x,y\n", "--no-header"),
+        ("x,y\n", "no data rows"),
+        ("red,1O\nblue,2\nred,3\n", "Line 1.*--no-header"),
+        ("a,b\n1,5,2,5\n3,5,4,5\n", "2 name.* for 4 columns"),
         ("", "empty"),
         (",,\n,,\n", "empty"),
         (b"PK\x03\x04 cut short", "damaged"),
@@ -163,6 +169,7 @@ def test_bad_files_are_refused_with_the_cause(read, text, message):
 
 
 def test_names(read):
+    assert read("Flow rate   Wall temp\n  1.5   2\n  3   4\n").names == ["Flow rate", "Wall temp"]
     assert read("T °C;a;a;;Größe  m\n1;2;3;4;5\n".encode("cp1252")).names == ["T °C", "a", "a_3", "column_4", "Größe m"]
     assert read('"a" "b"\n"1" 2.5 "x y"\n"2" 3 "z"\n').names == ["column_1", "a", "b"]
 
@@ -178,7 +185,7 @@ def test_workbook(tmp_path):
     ]:
         book.active.append(row)
     book.save(path)
-    assert_holds(read_table(path), {"x": [1.234, NAN], "when": [2, 4]})
+    assert_holds(read_table(path), {"x": [1.234, NAN], "when": [25571, 25573]})
     other = book.create_sheet("Other")
     other.append(["a", "b"])
     other.append([1, 2])
@@ -195,7 +202,7 @@ def test_workbook(tmp_path):
 def test_parquet(tmp_path):
     frame = pd.DataFrame(EXPECTED).astype({"kind": "category", "x": "float32"})
     frame.assign(when=pd.date_range("1970-01-02", periods=4, tz="UTC")).to_parquet(tmp_path / "data.parquet")
-    assert_holds(read_table(tmp_path / "data.parquet"), {**EXPECTED, "when": [1, 2, 3, 4]})
+    assert_holds(read_table(tmp_path / "data.parquet"), {**EXPECTED, "when": [25570, 25571, 25572, 25573]})
 
 
 def test_limits(read, monkeypatch):

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from itertools import compress, pairwise
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from rbfga.errors import InputError
+from rbfga.tables.sources import Grid
 from rbfga.tables.values import NO_NUMBER, UNIT, is_quantity, key
 
 HEAD_ROWS = 200
@@ -30,14 +32,12 @@ def row_cells(cells: pa.Table, row: int) -> list[str]:
     return [column[row].as_py() or "" for column in cells.columns]
 
 
-def find_layout(
-    cells: pa.Table, widths: np.ndarray, filled: np.ndarray, header: bool | None, known: Collection[str]
-) -> Layout:
+def find_layout(grid: Grid, filled: np.ndarray, header: bool | None, known: Collection[str]) -> Layout:
     """Lay out a grid whose rows have `filled` cells that are not empty. `known` are names that a header may hold."""
-    rows = np.flatnonzero(filled)
+    cells, widths, rows = grid.cells, grid.widths, np.flatnonzero(filled)
     if not len(rows):
         raise InputError("The file has only empty cells. Export the data again.")
-    head = _Head(cells, widths, rows[:HEAD_ROWS])
+    head = _Head(grid, rows[:HEAD_ROWS])
     top, start = head.split(header, {key(name) for name in known})
     stop = len(rows)
     while stop > start + 1 and head.is_footer(row_cells(cells, rows[stop - 1]), widths[rows[stop - 1]]):
@@ -62,9 +62,9 @@ def find_layout(
 class _Head:
     """The first rows that are not empty. Their later half shows which columns hold numbers."""
 
-    def __init__(self, cells: pa.Table, widths: np.ndarray, rows: np.ndarray) -> None:
-        self.lines, self.widths = rows + 1, widths[rows]
-        columns = [column.take(rows).fill_null("").to_pylist() for column in cells.columns]
+    def __init__(self, grid: Grid, rows: np.ndarray) -> None:
+        self.lines, self.widths, self.spaced = rows + 1, grid.widths[rows], grid.separator == " "
+        columns = [column.take(rows).fill_null("").to_pylist() for column in grid.cells.columns]
         self.text = np.array(columns, dtype=object).T
         quantity = is_quantity(self.text.ravel().tolist()).reshape(self.text.shape)
         word = ~quantity & np.array([[cell not in NO_NUMBER for cell in row] for row in self.text])
@@ -80,6 +80,8 @@ class _Head:
         row_names = len(set(labels)) == len(labels) and (not self.numeric[0] or all(map(str.isdigit, labels)))
         slack = row_names or not any(self.text[body, self.width - 1])
         self.full = (2 * self.filled > self.usual) & (self.widths >= self.width - slack)
+        if self.spaced:  # the words of a title are split like cells
+            self.full &= self.widths <= self.width
 
     def split(self, header: bool | None, known: set[str]) -> tuple[int | None, int]:
         """The places of the header and of the first data row."""
@@ -92,6 +94,12 @@ class _Head:
         if top is None and (header or self._is_header(first)):
             top = first
         if top is None:
+            above = first - 1
+            if first and not self.spaced and self.filled[above] > 1 and self.lines[above] + 1 == self.lines[first]:
+                raise InputError(
+                    f"Line {self.lines[above]} has {self.filled[above]} name(s) for {self.width} columns. Correct it, "
+                    "put quotes around values that hold the separator, or give --no-header if it is a title."
+                )
             return None, first
         return top, top + 1 + (top + 1 < len(self.text) and self._is_units(top + 1))
 
@@ -120,11 +128,17 @@ class _Head:
         candidates: list[int] = []
         for at in np.flatnonzero(self.full):
             if self.words[at] > self.numbers[at]:
-                if not (candidates and self._is_units(at)):
+                if not (candidates and self._is_units(at)) and not self._holds_categories(at):
                     candidates.append(int(at))
             elif self.numbers[at] and not self.words[at] and self.filled[at] == self.usual:
                 break
         return max(candidates[::-1], key=lambda at: len(set(self.text[at]) - {""}), default=None)
+
+    def _holds_categories(self, at: int) -> bool:
+        """A row whose texts all turn up again among the data is data, whatever is wrong with its numbers."""
+        data = self.text[at + 1 :][self.numbers[at + 1 :] > 0]
+        found = [cell in data[:, place] for place, cell in enumerate(self.text[at]) if cell and not self.numeric[place]]
+        return bool(found) and all(found)
 
     def _is_header(self, at: int) -> bool:
         """Decide on a first row that has no clear words above numbers."""
@@ -132,10 +146,12 @@ class _Head:
         recurs = np.array([cell in column for cell, column in zip(row, below.T, strict=True)])
         integers = [int(cell) for cell in row[self.numeric] if re.fullmatch(r"\d{1,9}", cell)]
         counting = len(integers) == self.numbers[at] > 1 and all(b == a + 1 for a, b in pairwise(integers))
-        if counting and self.words[at]:
-            return True  # x,2019,2020, or pandas' 0,1,2,target
+        from_zero = counting and integers[0] == 0
+        if (counting and self.words[at]) or (from_zero and not row[0] and self.numeric[0]):
+            return True  # x,2019,2020, or pandas' ,0,1,2
         if self.numbers[at]:
-            if not self.words[at] and not (counting and len(integers) > 2 and len(below) > 9 and not recurs.any()):
+            numbered = from_zero and len(integers) > 2 and not recurs.all()
+            if not self.words[at] and not (len(below) > 9 and (numbered or self._stands_apart(at))):
                 return False
         elif not self.words[at]:
             named = np.array([cell not in NO_NUMBER for cell in row])
@@ -143,10 +159,16 @@ class _Head:
                 return False
             if all(2 * len(set(column)) <= len(column) > 0 for column in below.T[named]):
                 return True
-        raise InputError(
-            f"Line {self.lines[at]} ({', '.join(map(repr, row[:6]))}) could be column names or data. "
-            "Give --header or --no-header."
-        )
+        doubt = "could be column names or data" if len(below) else "may be a header with no data rows below it"
+        cells = ", ".join(repr(cell[:20]) for cell in row[:6])
+        raise InputError(f"Line {self.lines[at]} ({cells}) {doubt}. Give --header or --no-header.")
+
+    def _stands_apart(self, at: int) -> bool:
+        """Rising numbers, each far from those below it, may be names: years, or a spectrum's wavelengths."""
+        values = pd.DataFrame(self.text[at:, self.numeric]).apply(pd.to_numeric, errors="coerce")
+        first, low, high = values.iloc[0], values[1:].min(), values[1:].max()
+        far = (first < 2 * low - high) | (first > 2 * high - low)
+        return len(first) > 2 and bool((first.diff()[1:] > 0).all() and far.all())
 
     def is_footer(self, row: list[str], width: int) -> bool:
         """A row of totals, a footnote or the end of a code fence."""

@@ -21,7 +21,7 @@ MAX_SHEET_CELLS = 50_000_000
 SAMPLE_BYTES = 2**20
 NO_SEPARATOR = "\x1f"  # for a single column: a character that no text holds
 # Offered every code page, the detector reads a lone degree sign as Urdu.
-ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "cp932", "gb18030"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "cp932", "gb18030"]
 
 
 @dataclass
@@ -127,13 +127,15 @@ def _from_rows(rows: Sequence[Sequence[str]]) -> pa.Table:
 
 
 def _read_text(data: bytes, separator: str | None, encoding: str | None) -> Grid:
-    import chardet
+    detected = None
+    if encoding or not data.isascii():
+        import chardet
 
-    detected = encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
-    try:
-        data = data.decode(detected or "utf-8").removeprefix("\ufeff").encode()
-    except (UnicodeError, LookupError) as error:
-        raise InputError(f"Cannot read the file as text ({error}). If it is text, give its --encoding.") from error
+        detected = encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
+        try:
+            data = data.decode(detected or "utf-8").removeprefix("\ufeff").encode()
+        except (UnicodeError, LookupError) as error:
+            raise InputError(f"Cannot read the file as text ({error}). If it is text, give its --encoding.") from error
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     data = data.replace(b"\0", b"")
@@ -145,7 +147,7 @@ def _read_text(data: bytes, separator: str | None, encoding: str | None) -> Grid
         raise InputError(
             f"Cannot split the file into cells ({error}). Check its quotes, or give --separator."
         ) from error
-    if not encoding and detected and not detected.lower().startswith(("ascii", "utf")):
+    if not encoding and detected and not detected.lower().startswith("utf"):
         grid.notes.append(f"Read as {detected}; if names look wrong, give --encoding.")
     return grid
 
@@ -170,6 +172,8 @@ def _sniff(lines: list[str]) -> str:
     body = lines[len(lines) // 2 :][-30:]  # past any title
     if _is_spaced(body):
         return " "
+    if _is_tabbed(body):
+        return "\t"
     commas = [re.fullmatch(r"\s*(-?\d+(,\d+)?|[^,;\t|]*)\s*", line) for line in lines]
     if "," not in lines[0] and all(commas):
         return NO_SEPARATOR
@@ -181,26 +185,41 @@ def _sniff(lines: list[str]) -> str:
     return dialect.delimiter or NO_SEPARATOR
 
 
+def _is_tabbed(lines: list[str]) -> bool:
+    return "\t" in lines[0] and len({line.count("\t") for line in lines}) == 1 and not re.search("[,;]\t", lines[0])
+
+
 def _is_spaced(lines: list[str]) -> bool:
-    if len({line.count("\t") for line in lines}) == 1 and "\t" in lines[0] and not re.search(r"\d  +-?\d", lines[0]):
+    if _is_tabbed(lines) and not re.search(r"\d  +-?\d", lines[0]):
         return False
     rows = [re.findall(r'"[^"]*"|\S+', line) for line in lines if not line.startswith("#")]
     cells = [cell for row in rows for cell in row if not cell.startswith('"')]
     number = re.compile(r"[-+]?(\d+[.,]?|[.,])\d*([eEdD][-+]?\d+)?(?<!,)")
     others = [cell for cell in cells if not number.fullmatch(cell)]
     spaced = 2 * sum(len(row) > 1 for row in rows) > len(rows) and len(cells) - len(others) >= len(rows) / 2
-    tabbed = len({line.count("\t") for line in lines[:-1]}) == 1 and "\t" in lines[0] and len(set(map(len, rows))) > 1
+    tabbed = _is_tabbed(lines[:-1] or lines) and len(set(map(len, rows))) > 1
     return spaced and not tabbed and 4 * sum(bool(re.search("[,;|]", cell)) for cell in others) < len(rows)
+
+
+def _single_spaced(data: bytes) -> bytes:
+    lines = data.split(b"\n")
+    width = len(_sample(data)[-1].split())
+    for at, line in enumerate(lines[:50]):
+        lines[at] = line.strip().lstrip(b"#%")  # as NumPy and MATLAB write headers
+        names = re.split(rb"\s\s+|\t", lines[at].strip())
+        if len(names) == width and b'"' not in line:  # aligned names may hold single spaces
+            lines[at] = b" ".join(b'"%s"' % name for name in names)
+    return b"\n".join([b" ".join(line.split()) for line in lines])
 
 
 def _parse(data: bytes, separator: str) -> Grid:
     if separator == " ":
-        data = b"\n".join([b" ".join(line.split()) for line in data.split(b"\n")])
-        data = re.sub(rb"(?m)^[#%] ?", b"", data[:SAMPLE_BYTES]) + data[SAMPLE_BYTES:]  # as NumPy writes headers
+        data = _single_spaced(data)
     elif f'{separator} "'.encode() in data[:SAMPLE_BYTES]:
         data = data.replace(f'{separator} "'.encode(), f'{separator}"'.encode())  # Arrow opens no quote after a space
     # Arrow pads an empty line to full width; a blank cell keeps it apart from a row of bare separators.
-    data = (b"\n" + data.rstrip(b"\n") + b"\n").replace(b"\n\n", b'\n""\n').replace(b"\n\n", b'\n""\n')[1:]
+    if data.startswith(b"\n") or b"\n\n" in data or not data.endswith(b"\n"):
+        data = (b"\n" + data.rstrip(b"\n") + b"\n").replace(b"\n\n", b'\n""\n').replace(b"\n\n", b'\n""\n')[1:]
     sample = _sample(data)
     widths = [len(row) for row in csv.reader(sample[len(sample) // 2 :], delimiter=separator)]
     width = max(widths, key=widths.count)

@@ -144,7 +144,7 @@ def _body(
     grid: Grid, filled: np.ndarray, header: bool | None, known: Collection[str]
 ) -> tuple[list[str] | None, np.ndarray]:
     """The header's cells and the numbers of the data rows."""
-    layout = find_layout(grid.cells, grid.widths, filled, header, known)
+    layout = find_layout(grid, filled, header, known)
     grid.notes += layout.notes
     # Empty rows at the end are a spreadsheet's leftovers, but a single column that ends with "" means it.
     padded = grid.separator == NO_SEPARATOR and not filled[layout.stop :].any()
@@ -155,7 +155,7 @@ def _body(
         for column, name in zip(grid.cells.columns, names, strict=True):
             same = pc.equal(column.take(repeats), name).fill_null(not name)
             repeats = repeats[np.asarray(same)]
-        if 0 < len(repeats) < len(rows):
+        if 0 < len(repeats) < np.count_nonzero(filled[rows]):
             grid.notes.append(f"Skipped {len(repeats)} repeat(s) of the header, from line {repeats[0] + 1}.")
             rows = np.setdiff1d(rows, repeats)
     width = int(np.bincount(grid.widths[rows[filled[rows] > 0]]).argmax())

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from rbfga.errors import InputError
 
 SAMPLE_ROWS = 1000
+_EPOCH = pd.Timestamp("1899-12-30", tz="UTC")  # so a date that lost its cell format is still the same number
 _ERRORS = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#NV", "#WERT!"]
 _NO_VALUE = {"", "?", "NA", "N/A", "n.a.", "NaN", "NaT", "<NA>", "NULL", "\\N", *_ERRORS}
 _NO_NUMBER = _NO_VALUE | {"-", "--", "---", "\u2013", "\u2014", ".", "..", "None", "missing", "unknown", "n.d.", "ND"}
@@ -47,7 +48,7 @@ _EITHER_MARK = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 def key(text: str) -> str:
     """What two spellings of a name or category share. The apostrophe is the one that `write_table` adds."""
     folded = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("_", " ").split())
-    return re.sub(r"^'(?=[-+=@])|(?<=\d)\.0+$", "", folded)
+    return re.sub(r"^'(?=[-+=@])|(?<=\d)\.0+$|(?<=\w\w)\.$", "", folded)
 
 
 def _matches(cells: pa.Array, pattern: str) -> np.ndarray:
@@ -140,13 +141,13 @@ class Column:
             raise InputError(f"Line {self.lines[row]}, column {self.name!r}: {value!r} {problem}")
 
     def numbers(self, notes: list[str], remedy: str) -> np.ndarray:
-        """Floats, with NaN where missing. Dates are days since 1970, and times are hours."""
+        """Floats, with NaN where missing. Dates are a spreadsheet's day numbers, and times are hours."""
         if self._is_typed():
             values = np.asarray(self.cells.cast(pa.float64(), safe=False))
         else:
             cells, sample = _present(self.text()), _plain(self._sample())
             if 2 * _matches(sample, _DATE).sum() > len(sample):
-                notes.append(f"{self.name!r} holds dates, read as days since 1970.")
+                notes.append(f"{self.name!r} holds dates, read as a spreadsheet's day numbers.")
                 values, what = self._days(cells), "a date"
             elif 2 * _matches(sample, _CLOCK).sum() > len(sample):
                 notes.append(f"{self.name!r} holds times, read as hours.")
@@ -201,11 +202,11 @@ class Column:
         iso = pc.binary_join_element_wise(full_year, "-", month, "-", day, parts[3], "")
         text = pc.coalesce(iso, pc.if_else(_matches(cells, _DATE), cells, None)).to_pandas()
         moments = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
-        days = ((moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(float, copy=True)
+        days = ((moments - _EPOCH) / pd.Timedelta(days=1)).to_numpy(float, copy=True)
         # Only month names and AM/PM need the slow parser, which would swap a month above 12 with the day.
         worded = np.isnan(days) & _matches(cells, "[A-Za-z]{2}")
         moments = pd.to_datetime(text[worded], format="mixed", errors="coerce", utc=True)
-        days[worded] = (moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+        days[worded] = (moments - _EPOCH) / pd.Timedelta(days=1)
         return days
 
     def categories(self, notes: list[str], levels: Iterable[object] | None = None) -> pd.Series:
