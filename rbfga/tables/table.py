@@ -1,7 +1,7 @@
 """A file's named columns."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -30,6 +30,16 @@ class Table:
     has_header: bool
     blank: np.ndarray
     notes: list[str]
+
+    @staticmethod
+    def of_numbers(names: Sequence[str], values: np.ndarray) -> "Table":
+        """A table of an array of shape (rows, names)."""
+        lines = np.arange(len(values)) + 1
+        columns = [
+            Column(name, at + 1, name, pa.chunked_array([values[:, at]]), lines, Spelling())
+            for at, name in enumerate(names)
+        ]
+        return Table(columns, True, np.zeros(len(values), bool), [])
 
     @property
     def names(self) -> list[str]:

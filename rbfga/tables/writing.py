@@ -13,9 +13,9 @@ import pyarrow.csv
 
 from rbfga.errors import InputError
 from rbfga.files import PathLike, replacing
+from rbfga.text import printable
 
 MAX_SHEET_ROWS, MAX_SHEET_COLUMNS = 1_048_575, 16_384
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _FORMULA = re.compile(r"\s*(?![-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\Z)[-+=@].", re.DOTALL)
 
 
@@ -43,13 +43,9 @@ def write_table(frame: pd.DataFrame, path: PathLike | None = None) -> None:
             _write_text(table, stream, "\t" if suffix in (".tsv", ".tab") else ",")
 
 
-def _printable(text: str) -> str:
-    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
-
-
 def _inert(text: str) -> str:
     """Text that neither a spreadsheet nor a terminal acts on. Negative numbers and a lone sign need no guard."""
-    return "'" * bool(_FORMULA.match(text)) + _printable(text)
+    return "'" * bool(_FORMULA.match(text)) + printable(text)
 
 
 def _write_text(table: pa.Table, stream: BinaryIO, separator: str) -> None:
@@ -80,7 +76,7 @@ def _write_workbook(table: pa.Table, stream: BinaryIO) -> None:
         if not isinstance(value, str | float):
             return value
         # The type is set by hand, or =1+1 would be a formula and floats would be cut to 16 digits.
-        written = WriteOnlyCell(sheet, _printable(str(value)))
+        written = WriteOnlyCell(sheet, printable(str(value)))
         written.data_type = "n" if isinstance(value, float) and math.isfinite(value) else "s"
         return written
 

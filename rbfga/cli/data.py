@@ -1,0 +1,73 @@
+"""Loading DATA, which is a file or a built-in problem. This imports pandas, so commands import it as they run."""
+
+from collections.abc import Collection
+from dataclasses import asdict
+from difflib import get_close_matches
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from rbfga.cli.console import note
+from rbfga.cli.options import Columns, Reading
+from rbfga.errors import InputError
+from rbfga.network.model import RBFNetwork
+from rbfga.problems import PROBLEMS, Problem, load_problem
+from rbfga.tables import Dataset, Table, match, read_table, select
+
+
+def builtin_problem(source: str) -> Problem | None:
+    """The problem that DATA names, or None for a file. A file wins over a problem of the same name."""
+    path = Path(source)
+    if source in PROBLEMS and not path.is_file():
+        return load_problem(source)
+    if path.exists():
+        return None
+    close = get_close_matches(source.lower(), PROBLEMS, n=1)
+    hint = f"Did you mean {close[0]!r}?" if close else "Check the path."
+    raise InputError(f"There is no file or built-in problem {source!r}. {hint} The problems: {', '.join(PROBLEMS)}.")
+
+
+def load_table(source: str, reading: Reading, known_names: Collection[str] = (), test_rows: bool = False) -> Table:
+    """A file's table, or a problem's training rows or `test_rows`."""
+    problem = builtin_problem(source)
+    if problem is None:
+        return read_table(source, known_names=known_names, **asdict(reading))
+    arrays = (problem.X_test, problem.y_test) if test_rows else (problem.X, problem.y)
+    table = Table.of_numbers([*problem.input_names, problem.target_name], np.column_stack(arrays))
+    table.notes.append(f"The {'test' if test_rows else 'training'} rows of {problem.name}: {problem.description}.")
+    return table
+
+
+def load_dataset(source: str, columns: Columns, reading: Reading) -> Dataset:
+    """DATA as inputs and targets for a fit. Says what was understood."""
+    dataset = select(
+        load_table(source, reading),
+        columns.target or (),
+        columns.ignore or (),
+        columns.task,
+        categorical=columns.categorical or (),
+        keep=columns.keep or (),
+    )
+    note(dataset.summary())
+    return dataset
+
+
+def model_inputs(table: Table, network: RBFNetwork) -> pd.DataFrame:
+    """The network's inputs, with a row for every row of the table."""
+    levels = {column.name: column.levels for column in network.encoding.columns if column.levels is not None}
+    return match(table, network.inputs, levels, network.targets)
+
+
+def load_examples(source: str, reading: Reading, network: RBFNetwork) -> tuple[pd.DataFrame, np.ndarray]:
+    """The rows of DATA that have a target, as the network takes and gives them."""
+    table = load_table(source, reading, network.inputs)
+    levels = {column.name: column.levels for column in network.encoding.columns if column.levels is not None}
+    classes = {} if network.classes is None else {network.targets[0]: network.classes}
+    frame = match(table, [*network.inputs, *network.targets], levels | classes).dropna(subset=list(network.targets))
+    for line in table.notes:
+        note(line)
+    if frame.empty:
+        raise InputError(f"No row of {source} has a value for {network.targets[0]!r}. Give other rows, or no DATA.")
+    y = frame[list(network.targets)].to_numpy()
+    return frame[list(network.inputs)].reset_index(drop=True), y[:, 0] if network.flat or classes else y

@@ -1,0 +1,40 @@
+"""`rbfga export`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from rbfga.cli.console import note
+from rbfga.cli.options import FrontPoint, ModelPath
+from rbfga.errors import InputError
+from rbfga.files import check_writable, replacing
+
+
+def export(
+    model: ModelPath,
+    to: Annotated[str, Option(metavar="python|c|js|onnx", help="The language.")],
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Where to write; - for standard output.", show_default="beside the model"),
+    ] = None,
+    centers: FrontPoint = None,
+) -> None:
+    """Write a model as standalone code that needs no rbfga."""
+    from rbfga import export as exporting
+    from rbfga.network.storage import ModelFile
+
+    if to not in exporting.SUFFIXES:
+        raise InputError(f"--to takes one of {', '.join(exporting.SUFFIXES)}, not {to!r}.")
+    saved = ModelFile.load(model)
+    code = exporting.export(saved.with_centers(centers) if centers else saved.network, to)
+    if out == Path("-"):
+        sys.stdout.buffer.write(code)
+        sys.stdout.buffer.flush()
+        return
+    out = out or model.with_suffix(exporting.SUFFIXES[to])
+    check_writable(out, model)
+    with replacing(out) as temporary:
+        temporary.write_bytes(code)
+    note(f"Wrote {out}")
