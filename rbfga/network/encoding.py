@@ -49,7 +49,12 @@ def as_numbers(values: Any, name: str) -> np.ndarray:
     try:
         if hasattr(values, "iloc"):
             return values.to_numpy(dtype=float, na_value=np.nan)
-        return np.asarray(values, dtype=float)
+        array = np.asarray(values)
+        if array.dtype == object:
+            import pandas as pd
+
+            array = np.where(pd.isna(array), np.nan, array)
+        return np.asarray(array, dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers: {error}.") from error
 
@@ -93,7 +98,7 @@ class Encoding:
         labels = {str(label): label for label in frame.columns}
         if not self.named or not any(isinstance(label, str) for label in frame.columns):
             self._check_width(frame.shape)
-            return [frame[label] for label in frame.columns]
+            return [values for _, values in frame.items()]
         absent = [column.name for column in self.columns if column.name not in labels]
         if absent:
             raise InputError(f"X lacks the input columns {absent}. It has {list(labels)}.")

@@ -117,7 +117,7 @@ class RBFNetwork(Frozen):
     def scores(self, X: Any) -> Any:
         """The network's raw outputs: a regressor's predictions, a classifier's log-odds."""
         if type(X) is np.ndarray and X.shape in self._point_shapes and X.dtype.kind == "f":
-            x = X.ravel()
+            x = X.astype(float, copy=False).ravel()
             if np.vdot(x, x) < FARTHEST:  # false for gaps too
                 total = self.intercept
                 for group in self.groups:
