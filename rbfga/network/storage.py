@@ -1,6 +1,7 @@
 """The model file: one versioned JSON document. docs/model-format.md describes it."""
 
 import json
+import zlib
 from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any
@@ -45,6 +46,7 @@ class ModelFile:
 
     def save(self, path: PathLike) -> None:
         document = {"format": FORMAT, "version": VERSION, **_plain(self)}
+        document["checksum"] = _checksum(document)
         text = json.dumps(document, default=_plain, allow_nan=False, separators=(",", ":"))
         if len(text) > limits.MODEL_FILE_BYTES:
             raise InputError(f"The model is over the limit of {limits.MODEL_FILE_BYTES >> 20} MB. Use fewer units.")
@@ -55,6 +57,8 @@ class ModelFile:
     def load(path: PathLike) -> "ModelFile":
         document = _document(Path(path))
         try:
+            stated = document.pop("checksum", None)
+            _require(stated is None or stated == _checksum(document), "its content does not match its checksum")
             history = {name: list(values) for name, values in document["history"].items()}
             _require(len({len(values) for values in history.values()}) <= 1, "the history's columns differ in length")
             return ModelFile(
@@ -63,7 +67,7 @@ class ModelFile:
                 history,
                 tuple(_snapshot(entry) for entry in document["replay"]),
             )
-        except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
+        except (AttributeError, KeyError, OverflowError, RecursionError, TypeError, ValueError) as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
             raise InputError(f"{path} is damaged: {cause}. Restore it from a copy, or fit again.") from error
 
@@ -82,6 +86,11 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     raise InputError(f"{value!r} cannot be saved. Class labels must be text, numbers or booleans.")
+
+
+def _checksum(document: dict[str, Any]) -> int:
+    """Of the content, not the layout: a changed digit would otherwise load as a different, valid model."""
+    return zlib.crc32(json.dumps(document, default=_plain, sort_keys=True, separators=(",", ":")).encode())
 
 
 def _document(path: Path) -> dict[str, Any]:
