@@ -1,0 +1,165 @@
+"""Networks built without a search, rows to try them on, and the formula written out as an independent answer."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from rbfga.network.bases import Basis
+from rbfga.network.coverage import LEVELS, Coverage, Errors
+from rbfga.network.encoding import Column, Encoding
+from rbfga.network.group import Group
+from rbfga.network.model import RBFNetwork
+
+GAUSSIAN = Basis("gaussian")
+BASES = (
+    GAUSSIAN,
+    Basis("multiquadric"),
+    Basis("inverse-multiquadric"),
+    Basis("inverse-multiquadric", 1),
+    Basis("inverse-multiquadric", 2.3),
+)
+HOSTILE = (
+    "</script><script>window.broken=1</script>",
+    "*/ #error broken /*",
+    "??/",
+    "\"\"\" ''' \\",
+    "two\nlines\r\t\x1b[31m7",
+    "é温度\U0001f600\u2028\u202e",
+    "<!--<script>",
+    "$x$ ${model} $model {0} %s",
+    "__proto__",
+    "<img src=x onerror=window.broken=1>",
+    "=1+1",
+)
+
+
+def numbers(count):
+    return tuple(Column(f"x{i}", (0.1 * i,)) for i in range(count))
+
+
+def category(name, levels, had_gaps=False):
+    shares = np.arange(1.0, len(levels) + 1)
+    return Column(name, tuple((shares / shares.sum()).tolist()), tuple(levels), had_gaps)
+
+
+MIXED = (
+    Column("length", (0.3,), had_gaps=True),
+    category("colour", ("red", "green", "blue"), had_gaps=True),
+    Column("mass", (-0.2,)),
+    category("gear", ("3", "4.5")),
+)
+
+
+def random_group(rng, features, outputs, basis=GAUSSIAN, units=5, warped=False, mixed=False):
+    shape = (units, features)
+    return Group(
+        basis,
+        offset=rng.normal(0, 0.3, features),
+        scale=rng.uniform(0.7, 1.4, features),
+        warped=warped,
+        mix=np.eye(features) + rng.normal(0, 0.3, (features, features)) if mixed else None,
+        centers=rng.uniform(-1.3, 1.3, shape),
+        radii=rng.uniform(0.4, 1.0, shape) * np.sqrt(features),
+        weights=rng.normal(0, 2, (units, outputs)),
+    )
+
+
+def random_network(columns=None, groups=({},), targets=("y",), classes=None, seed=0):
+    """`groups` holds the settings of `random_group`. Numbers are meant to lie between -2 and 2."""
+    rng = np.random.default_rng(seed)
+    encoding = Encoding(columns or numbers(3), named=True)
+    features, outputs = len(encoding.owners), len(classes or targets)
+    ones = np.ones((1, features))
+    coverage = Coverage(0 * ones[0], ones[0], -2 * ones[0], 2 * ones[0], 0 * ones, ones, np.array([4.0]), np.ones(1))
+    errors = Errors(np.ones(outputs), np.full((1, outputs), 0.1), np.outer(-np.log1p(-LEVELS), np.ones(outputs)))
+    return RBFNetwork(
+        encoding,
+        tuple(random_group(rng, features, outputs, **settings) for settings in groups),
+        rng.normal(0, 0.1, outputs),
+        targets,
+        flat=outputs == 1,
+        classes=classes,
+        coverage=coverage,
+        errors=None if classes else errors,
+        held_out_error=0.1,
+        input_relevance=rng.dirichlet(np.ones(len(encoding.columns))),
+    )
+
+
+def with_group(network, **arrays):
+    return replace(network, groups=(replace(network.groups[0], **arrays),))
+
+
+def _ignoring_an_input():
+    network = random_network()
+    return with_group(network, radii=network.groups[0].radii * [1, 1e8, 1])
+
+
+def _one_of_everything():
+    return with_group(random_network(numbers(1), [{"units": 1}]), mix=np.array([[1 / 3]]))
+
+
+EVERY_GROUP = tuple({"basis": basis, "warped": i % 2 == 0, "mixed": i < 2} for i, basis in enumerate(BASES))
+HOSTILE_COLUMNS = (*(Column(name, (0.0,)) for name in HOSTILE[1:]), category(HOSTILE[0], HOSTILE))
+NETWORKS = {
+    **{str(basis): random_network(groups=[{"basis": basis}]) for basis in BASES},
+    "warped": random_network(groups=[{"warped": True}]),
+    "mix": random_network(groups=[{"mixed": True}]),
+    "groups": random_network(groups=EVERY_GROUP),
+    "one of everything": _one_of_everything(),
+    "ignored input": _ignoring_an_input(),
+    "one column of output": replace(random_network(), flat=False),
+    "outputs": random_network(groups=EVERY_GROUP, targets=("a", "b", "c")),
+    "categories and gaps": random_network(MIXED, EVERY_GROUP),
+    "only categories": random_network(MIXED[1::2]),
+    "text classes": random_network(MIXED, EVERY_GROUP, classes=("ant", "bee", "cat")),
+    "number classes": random_network(classes=(-1, 7)),
+    "fraction classes": random_network(classes=(0.1, 2.5)),
+    "boolean classes": random_network(classes=(False, True)),
+    "hostile regressor": random_network(HOSTILE_COLUMNS, targets=HOSTILE),
+    "hostile classifier": random_network(HOSTILE_COLUMNS, targets=HOSTILE[:1], classes=HOSTILE),
+}
+
+
+def rows_for(network, count=60, seed=1, gaps=True):
+    """A DataFrame of inputs. With `gaps`, every column has some, and every category an unknown level."""
+    rng = np.random.default_rng(seed)
+    frame = {}
+    for column in network.encoding.columns:
+        if column.levels is None:
+            values = rng.uniform(-2, 2, count)
+        else:
+            values = rng.choice(np.array([*column.levels, *["never seen"] * gaps], dtype=object), count)
+        values[(rng.random(count) < 0.1) & gaps] = np.nan
+        frame[column.name] = values
+    return pd.DataFrame(frame)
+
+
+def _encoded(column, value):
+    if column.levels is None:
+        features = list(column.fill) if pd.isna(value) else [value]
+    else:
+        features = [level == value for level in column.levels] if value in column.levels else list(column.fill)
+    return features + [pd.isna(value)] * column.had_gaps
+
+
+def phi(basis, s):
+    if basis.name == "gaussian":
+        return np.exp(-s)
+    return np.sqrt(1 + s) if basis.name == "multiquadric" else (1 + s) ** -basis.power
+
+
+def direct_scores(network, frame):
+    """(rows, outputs), one row and one unit at a time, in extended precision."""
+    scores = np.zeros((len(frame), len(network.intercept)), np.longdouble) + network.intercept
+    for score, row in zip(scores, frame.itertuples(index=False), strict=True):
+        pairs = zip(network.encoding.columns, row, strict=True)
+        x = np.array([feature for pair in pairs for feature in _encoded(*pair)], np.longdouble)
+        for group in network.groups:
+            u = (x - group.offset) / group.scale
+            u = np.arcsinh(u) if group.warped else u
+            mix = np.eye(len(x)) if group.mix is None else group.mix
+            for center, radius, weight in zip(group.centers, group.radii, group.weights, strict=True):
+                score += weight * phi(group.basis, np.sum(((u - center) @ mix / radius) ** 2))
+    return scores.astype(float)
