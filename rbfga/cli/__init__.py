@@ -1,5 +1,6 @@
 """The `rbfga` command. Each subcommand has a module, and imports what is slow to load only when it runs."""
 
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -11,11 +12,15 @@ from rbfga import __version__
 from rbfga.cli.console import note
 from rbfga.cli.explore import explore
 from rbfga.cli.export import export
+from rbfga.cli.fit import fit
+from rbfga.cli.front import front
 from rbfga.cli.options import with_option_groups
+from rbfga.cli.plot import plot
+from rbfga.cli.predict import predict
 from rbfga.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (export, explore):
+for command in (fit, predict, front, plot, export, explore):
     app.command()(with_option_groups(command))
 
 
@@ -34,6 +39,8 @@ def _rbfga(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. What the user can fix is one line on standard error, with status 1."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal's encoding lacks
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")

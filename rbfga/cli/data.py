@@ -1,9 +1,10 @@
 """Loading DATA, which is a file or a built-in problem. This imports pandas, so commands import it as they run."""
 
 from collections.abc import Collection
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,32 +40,60 @@ def load_table(source: str, reading: Reading, known_names: Collection[str] = (),
     return table
 
 
-def load_dataset(source: str, columns: Columns, reading: Reading) -> Dataset:
-    """DATA as inputs and targets for a fit. Says what was understood."""
+def load_dataset(
+    source: str, columns: Columns, reading: Reading, groups: str | None = None, earlier: RBFNetwork | None = None
+) -> Dataset:
+    """DATA as inputs and targets for a fit, which may go on from an `earlier` network. Says what was understood."""
+    table = load_table(source, reading)
+    columns = columns if earlier is None else _columns_of(earlier, table, columns)
     dataset = select(
-        load_table(source, reading),
+        table,
         columns.target or (),
         columns.ignore or (),
         columns.task,
         categorical=columns.categorical or (),
         keep=columns.keep or (),
+        groups=groups,
     )
     note(dataset.summary())
-    return dataset
+    return dataset if earlier is None else _as_fitted(dataset, earlier, table)
+
+
+def _columns_of(network: RBFNetwork, table: Table, given: Columns) -> Columns:
+    """The choice of columns that the network was fitted with. Options may repeat that choice, but not change it."""
+    inputs, targets = ([table.find(name).name for name in names] for names in (network.inputs, network.targets))
+    task = "regression" if network.classes is None else "classification"
+    wanted, ignored = ([table.find(name).name for name in names or ()] for names in (given.target, given.ignore))
+    if wanted not in ([], targets) or given.task not in ("auto", task) or set(ignored) & set(inputs):
+        raise InputError(
+            f"--resume keeps the model's inputs, its task ({task}) and its target ({', '.join(map(repr, targets))}). "
+            "Leave out --target, --ignore and --task, or fit afresh."
+        )
+    unused = [name for name in table.names if name not in inputs + targets]
+    return Columns(targets, unused, list(_levels(network)), inputs, task)
+
+
+def _as_fitted(dataset: Dataset, network: RBFNetwork, table: Table) -> Dataset:
+    """The dataset with the network's names and order of inputs."""
+    X = dataset.X.reindex(columns=[table.find(name).name for name in network.inputs])
+    return replace(dataset, X=X.set_axis(network.inputs, axis=1))
+
+
+def _levels(network: RBFNetwork) -> dict[str, tuple[Any, ...]]:
+    return {column.name: column.levels for column in network.encoding.columns if column.levels is not None}
 
 
 def model_inputs(table: Table, network: RBFNetwork) -> pd.DataFrame:
     """The network's inputs, with a row for every row of the table."""
-    levels = {column.name: column.levels for column in network.encoding.columns if column.levels is not None}
-    return match(table, network.inputs, levels, network.targets)
+    return match(table, network.inputs, _levels(network), network.targets)
 
 
 def load_examples(source: str, reading: Reading, network: RBFNetwork) -> tuple[pd.DataFrame, np.ndarray]:
     """The rows of DATA that have a target, as the network takes and gives them."""
     table = load_table(source, reading, network.inputs)
-    levels = {column.name: column.levels for column in network.encoding.columns if column.levels is not None}
     classes = {} if network.classes is None else {network.targets[0]: network.classes}
-    frame = match(table, [*network.inputs, *network.targets], levels | classes).dropna(subset=list(network.targets))
+    frame = match(table, [*network.inputs, *network.targets], _levels(network) | classes)
+    frame = frame.dropna(subset=list(network.targets))
     for line in table.notes:
         note(line)
     if frame.empty:

@@ -81,7 +81,8 @@ class Reading:
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Let a command take a dataclass, such as `Reading`, as one parameter. Typer sees its fields as options."""
-    groups, parameters = {}, []
+    groups: dict[str, type] = {}
+    parameters: list[inspect.Parameter] = []
     for name, parameter in inspect.signature(command).parameters.items():
         if isinstance(parameter.annotation, type) and is_dataclass(parameter.annotation):
             groups[name] = parameter.annotation

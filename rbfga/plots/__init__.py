@@ -1,5 +1,18 @@
 """Figures. Each function returns a matplotlib `Figure`, and none touches pyplot's global state."""
 
+from rbfga.plots.accuracy import confusion_figure, predicted_figure, residuals_figure
+from rbfga.plots.fit import can_draw_fit, fit_figure
+from rbfga.plots.search import convergence_figure, front_figure, relevance_figure
 from rbfga.plots.style import save
 
-__all__ = ["save"]
+__all__ = [
+    "can_draw_fit",
+    "confusion_figure",
+    "convergence_figure",
+    "fit_figure",
+    "front_figure",
+    "predicted_figure",
+    "relevance_figure",
+    "residuals_figure",
+    "save",
+]

@@ -1,10 +1,13 @@
 """The look that all figures share."""
 
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backend_bases import FigureCanvasBase
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
@@ -26,6 +29,7 @@ BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, BLACK, YELLOW = PALETTE = (
 GREY = "#777777"
 PANEL_INCHES = (4.6, 3.6)
 LONGEST_LABEL = 40
+MOST_DOTS = 5000
 
 
 def label(text: object) -> str:
@@ -74,3 +78,19 @@ def save(figure: Figure, path: PathLike) -> None:
     """Write a figure atomically, in the format that the suffix names."""
     with replacing(path) as temporary:
         figure.savefig(temporary, format=image_format(path), dpi=200)
+
+
+def thinned(rows: int) -> np.ndarray:
+    """The positions of the rows to draw: all of them, or a fixed sample where dots would only pile up."""
+    if rows <= MOST_DOTS:
+        return np.arange(rows)
+    return np.sort(np.random.default_rng(0).choice(rows, MOST_DOTS, replace=False))
+
+
+def dots(axes: Axes, x: np.ndarray, y: np.ndarray, color: str = BLUE, **style: Any) -> PathCollection:
+    """Scatter rows of data, smaller and fainter the more there are."""
+    shown = thinned(len(x))
+    size, alpha = (
+        float(np.interp(len(shown), [50, 500, MOST_DOTS], scale)) for scale in ([22, 11, 4], [0.9, 0.6, 0.35])
+    )
+    return axes.scatter(x[shown], y[shown], s=size, color=color, alpha=alpha, linewidths=0, **style)

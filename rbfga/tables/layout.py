@@ -126,10 +126,10 @@ class _Head:
     def _worded_header(self) -> int | None:
         """Of the rows with words above the columns of numbers, the one with the most different names."""
         candidates: list[int] = []
-        for at in np.flatnonzero(self.full):
+        for at in np.flatnonzero(self.full).tolist():
             if self.words[at] > self.numbers[at]:
                 if not (candidates and self._is_units(at)) and not self._holds_categories(at):
-                    candidates.append(int(at))
+                    candidates.append(at)
             elif self.numbers[at] and not self.words[at] and self.filled[at] == self.usual:
                 break
         return max(candidates[::-1], key=lambda at: len(set(self.text[at]) - {""}), default=None)

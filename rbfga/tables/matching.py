@@ -64,10 +64,11 @@ def _by_position(
 ) -> dict[str, Column]:
     if not columns and all(map(_is_generic, [*inputs, *targets])):
         width = max(int(name.removeprefix("column_")) for name in [*inputs, *targets])
+        width = max(width, sum(not is_empty(column) for column in table.columns))  # the fit may have ignored the last
         columns = [f"column_{position}" for position in range(1, width + 1)]
     used = {*inputs, *targets}
     layouts = [
-        inputs,
+        [name for name in columns if name in inputs] or inputs,
         columns,
         [name for name in columns if name not in targets],
         [name for name in columns if name in used],

@@ -27,6 +27,7 @@ class Dataset:
     task: str
     columns: list[str]
     notes: list[str]
+    groups: np.ndarray | None = None  # a number for each row
 
     @property
     def targets(self) -> list[str]:
@@ -59,10 +60,12 @@ def select(
     *,
     categorical: Sequence[str | int] = (),
     keep: Sequence[str | int] = (),
+    groups: str | int | None = None,
 ) -> Dataset:
     """Split a table into inputs and targets, given by name or 1-based position; the default is the last column.
 
     Empty columns, row indices and identifiers are dropped, unless they are in `keep` or `categorical`.
+    The column `groups` is no input either: it tells which rows belong together.
     """
     if task not in ("auto", "regression", "classification"):
         raise InputError(f"--task takes auto, regression or classification, not {task!r}.")
@@ -72,9 +75,13 @@ def select(
     )
     if both := [name for name in chosen if name in ignored]:
         raise InputError(f"{both[0]!r} is both a --target and in --ignore. Give it to one of them.")
+    grouping = None if groups is None else table.find(groups)
+    if grouping and grouping.name in chosen:
+        raise InputError(f"{grouping.name!r} is both a --target and the --groups. Give it to one of them.")
+    unused = {*ignored, *([grouping.name] if grouping and grouping.name not in kept else [])}
     notes = list(table.notes) if table.has_header else [*table.notes, "No header: columns are named by position."]
     columns = [
-        column for column in table.columns if column.name not in ignored and (column.heading or not is_empty(column))
+        column for column in table.columns if column.name not in unused and (column.heading or not is_empty(column))
     ]
     if len(columns) < 2 or all(column.name in chosen for column in columns):
         raise InputError("A fit needs an input column and a target column. Check --separator, --target and --ignore.")
@@ -111,7 +118,18 @@ def select(
     if not labelled.all():
         X, y = (frame[labelled].reset_index(drop=True) for frame in (X, y))
     target = y.iloc[:, 0] if y.shape[1] == 1 else y
-    return Dataset(X, _labels(target) if task == "classification" else target, task, table.names, notes)
+    target = _labels(target) if task == "classification" else target
+    return Dataset(X, target, task, table.names, notes, _groups(grouping, labelled, notes) if grouping else None)
+
+
+def _groups(column: Column, used: np.ndarray, notes: list[str]) -> np.ndarray:
+    values = column.categories(notes)
+    column.refuse(values.isna().to_numpy() & used, "names no group. Give every row one.")
+    numbers, names = pd.factorize(values[used])
+    if len(names) < 2:
+        raise InputError(f"{column.name!r} holds one group, so none can be held out. Choose other --groups.")
+    notes.append(f"Groups: {len(names):,} in {column.name!r}, each held out as a whole.")
+    return numbers
 
 
 def _targets(columns: list[Column], task: str, notes: list[str]) -> tuple[pd.DataFrame, str]:
