@@ -144,3 +144,18 @@ def test_match_by_position_follows_the_training_file(read):
 def test_bad_matches(read, text, inputs, message):
     with pytest.raises(InputError, match=message):
         match(read(text), inputs)
+
+
+def test_groups_are_no_input_and_follow_the_rows_that_are_kept(read):
+    data = select(read("a,y,batch\n1.5,1,p\n2.5,,\n3.5,3,q\n4.5,4,p\n"), groups="batch")
+    assert (list(data.X), data.targets, data.groups.tolist()) == (["a"], ["y"], [0, 1, 0])
+    with pytest.raises(InputError, match=r"Line 3.*names no group"):
+        select(read("a,y,batch\n1.5,1,p\n2.5,2,\n3.5,3,q\n"), groups="batch")
+    with pytest.raises(InputError, match="one group"):
+        select(read("a,y,batch\n1.5,1,p\n2.5,2,p\n"), groups="batch")
+
+
+def test_a_file_without_a_header_matches_the_model_that_ignored_its_last_column(read):
+    table = read("1.5,2,3,4\n5.5,6,7,8\n")
+    assert match(table, ["column_2", "column_3"], targets=["column_1"]).to_numpy().tolist() == [[2, 3], [6, 7]]
+    assert match(table, ["column_2", "column_3", "column_1"]).to_numpy().tolist() == [[2, 3, 1.5], [6, 7, 5.5]]

@@ -43,6 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal's encoding lacks
     try:
         with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", r"Glyph \d+")  # one for each character that the plots' font lacks
             warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
             app(args=arguments, prog_name="rbfga")
     except InputError as error:

@@ -85,14 +85,16 @@ def _levels(network: RBFNetwork) -> dict[str, tuple[Any, ...]]:
 
 def model_inputs(table: Table, network: RBFNetwork) -> pd.DataFrame:
     """The network's inputs, with a row for every row of the table."""
-    return match(table, network.inputs, _levels(network), network.targets)
+    named = network.encoding.named
+    columns = () if named else [*network.inputs, *network.targets]
+    return match(table, network.inputs, _levels(network), network.targets, columns, named)
 
 
 def load_examples(source: str, reading: Reading, network: RBFNetwork) -> tuple[pd.DataFrame, np.ndarray]:
     """The rows of DATA that have a target, as the network takes and gives them."""
     table = load_table(source, reading, network.inputs)
     classes = {} if network.classes is None else {network.targets[0]: network.classes}
-    frame = match(table, [*network.inputs, *network.targets], _levels(network) | classes)
+    frame = match(table, [*network.inputs, *network.targets], _levels(network) | classes, named=network.encoding.named)
     frame = frame.dropna(subset=list(network.targets))
     for line in table.notes:
         note(line)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from contourpy import contour_generator
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
@@ -121,14 +122,15 @@ def _draw_curve(axes: Axes, network: RBFNetwork, grid: np.ndarray, x: np.ndarray
     # The units lie in a strip below the curve, each on its own line so that their spans do not merge.
     centers, strip = _centers(network)[:, 0], axes.get_xaxis_transform()
     heights = 0.025 + 0.15 * (centers.argsort().argsort() % 8) / 7
-    axes.plot(centers, heights, "o", color=VERMILION, markersize=3.5, transform=strip, label="Centre")
+    color = VERMILION if network.classes is None else BLACK
+    axes.plot(centers, heights, "o", color=color, markersize=3.5, transform=strip, label="Centre")
     if network.n_centers <= MOST_OUTLINES:
         spans = [
             [(grid[inside][0], height), (grid[inside][-1], height)]
             for inside, height in zip(_depths(network, points) >= 0, heights, strict=True)
             if inside.any()
         ]
-        axes.add_collection(LineCollection(spans, colors=VERMILION, linewidths=1, transform=strip, label=RADIUS), False)
+        axes.add_collection(LineCollection(spans, colors=color, linewidths=1, transform=strip, label=RADIUS), False)
     low, high = axes.dataLim.intervaly
     axes.update_datalim([(grid[0], low - 0.24 * (high - low))])
     axes.autoscale_view()
@@ -145,13 +147,12 @@ def _draw_surfaces(
         known = y.astype(float)[np.isfinite(y.astype(float))]
         extent = known if len(known) else np.array([score[..., output] for score in scores.values()])
         levels = MaxNLocator(24).tick_values(extent.min(), extent.max())
+        shades = ScalarMappable(Normalize(levels[0], levels[-1]), "viridis")
         for axes, score in scores.items():
-            shades = axes.contourf(
-                *steps, score[..., output], levels, cmap="viridis", norm=Normalize(levels[0], levels[-1]), extend="both"
-            )
+            axes.contourf(*steps, score[..., output], levels, cmap=shades.cmap, norm=shades.norm, extend="both")
             if len(rows):
                 dots(axes, rows[:, 0], rows[:, 1], BLACK, label="Data").set(sizes=[4], alpha=0.4)
-        figure.colorbar(shades, ax=list(networks), label=label(first.targets[output]), ticks=MaxNLocator(6), aspect=28)
+        figure.colorbar(shades, ax=list(networks), label=label(first.targets[output]), aspect=28)
     else:
         colors = [color for color, _ in zip(cycle(PALETTE), first.classes)]
         regions: dict[str, Any] = {"cmap": ListedColormap(colors), "vmin": -0.5, "vmax": len(colors) - 0.5}

@@ -18,13 +18,16 @@ def match(
     levels: Mapping[str, Iterable[object]] | None = None,
     targets: Sequence[str] = (),
     columns: Sequence[str] = (),
+    named: bool = True,
 ) -> pd.DataFrame:
     """The model's `inputs`, in its order, with one row for every row of the table. Notes go to `table.notes`.
 
     `levels` gives the categories of each categorical input; the other inputs are numbers. `columns` is the training
-    file's `Dataset.columns`, by which a file without a header is read if it is as wide.
+    file's `Dataset.columns`, by which a file without a header is read if it is as wide. A model that was fitted on an
+    array is not `named`: it takes the file's columns in order, unless they have its made-up names.
     """
-    found = _by_name(table, inputs) if table.has_header else _by_position(table, inputs, targets, columns)
+    by_name = table.has_header and (named or all(map(table.named, inputs)))
+    found = _by_name(table, inputs) if by_name else _by_position(table, inputs, targets, columns)
 
     def read(name: str) -> tuple[pd.Series, list[str]]:
         notes: list[str] = []

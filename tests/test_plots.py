@@ -1,0 +1,126 @@
+import io
+import subprocess
+import sys
+from dataclasses import replace
+
+import matplotlib
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from matplotlib.cbook import is_math_text
+
+from rbfga import InputError, plots
+from rbfga.network.encoding import Column
+from rbfga.plots.fit import RADIUS
+from rbfga.plots.style import MOST_DOTS, label
+from tests.networks import BASES, NETWORKS, numbers, random_network, rows_for, with_group
+
+
+def edges(figure):
+    (lines,) = [found for found in figure.axes[0].collections if hasattr(found, "get_segments")]
+    return lines.get_segments()
+
+
+def svg_text(figure):
+    with matplotlib.rc_context({"svg.fonttype": "none"}), io.StringIO() as stream:
+        figure.savefig(stream, format="svg")
+        return stream.getvalue()
+
+
+@pytest.mark.parametrize("basis", BASES, ids=str)
+def test_outlines_lie_where_s_is_one_under_mix_and_warp(basis):
+    network = random_network(numbers(2), [{"basis": basis, "units": 1, "warped": True, "mixed": True}])
+    (group,) = network.groups
+    points = np.vstack(edges(plots.fit_figure({"GA": network})))
+    steps = (np.arcsinh((points - group.offset) / group.scale) - group.centers) @ group.mix / group.radii
+    assert len(points) > 50
+    np.testing.assert_allclose((steps**2).sum(axis=1), 1, atol=0.01)
+
+
+def test_one_input_shows_each_radius_as_a_span():
+    network = with_group(random_network(numbers(1), [{"units": 1}]), centers=np.zeros((1, 1)), radii=np.ones((1, 1)))
+    figure = plots.fit_figure({"GA": network})
+    (span,), (group,) = edges(figure), network.groups
+    np.testing.assert_allclose(span[:, 0], group.offset + group.scale * [-1, 1], atol=0.01)
+    assert RADIUS in [text.get_text() for text in figure.legends[0].texts]
+
+
+@pytest.mark.parametrize("inputs", [1, 2])
+@pytest.mark.parametrize("outputs", [{}, {"targets": ("a", "b")}, {"classes": ("$a$", "b")}], ids=str)
+def test_a_panel_a_network_on_rows_with_gaps(inputs, outputs):
+    columns = (Column("gappy", (0.0,), had_gaps=True), *numbers(inputs - 1))
+    networks = {name: random_network(columns, [{"units": units}], **outputs) for name, units in [("a", 3), ("b", 70)]}
+    X = rows_for(networks["a"])
+    text = svg_text(plots.fit_figure(networks, X, networks["a"].predict(X)))
+    assert "a (3 units" in text
+    assert "b (70 units" in text
+
+
+@pytest.mark.parametrize("name", ["mix", "only categories"])
+def test_fit_figure_refuses_what_has_no_picture(name):
+    with pytest.raises(InputError, match="one or two numeric inputs"):
+        plots.fit_figure({name: NETWORKS[name]})
+
+
+def test_accuracy_figures_hold_the_right_points():
+    y, predicted = np.array([1.0, 2, 3]), np.array([1.0, 2, 6])
+    (axes,) = plots.predicted_figure(y, predicted).axes
+    assert axes.collections[0].get_offsets().tolist() == [[1, 1], [2, 2], [3, 6]]
+    assert axes.get_title() == "3 rows, RMSE 1.732"
+    residuals = plots.residuals_figure(y, predicted).axes[0].collections[0].get_offsets()
+    assert residuals.tolist() == [[1, 0], [2, 0], [6, -3]]
+
+
+def test_many_rows_are_thinned_but_all_counted():
+    (axes,) = plots.predicted_figure(np.zeros(50_000), np.ones(50_000)).axes
+    assert len(axes.collections[0].get_offsets()) == MOST_DOTS
+    assert axes.get_title() == "50,000 rows, RMSE 1"
+
+
+def test_confusion_has_true_classes_in_rows_and_room_for_new_ones():
+    axes = plots.confusion_figure(["a", "a", "b", "new"], ["a", "b", "b", "a"], ["a", "b"]).axes[0]
+    assert axes.images[0].get_array().tolist() == [[0.5, 0.5, 0], [0, 1, 0], [1, 0, 0]]
+    assert "50.0% misclassified" in axes.get_title()
+
+
+def test_convergence_has_a_line_for_each_island_and_phase():
+    history = {"phase": list("aaab"), "island": [0, 1, 0, 0], "evaluations": [1, 2, 3, 4], "train_rmse": [9, 8, 2, 1]}
+    (axes,) = plots.convergence_figure(history).axes
+    assert [line.get_xydata().tolist() for line in axes.lines] == [[[1, 9], [3, 2]], [[2, 8]], [[4, 1]]]
+    assert axes.get_yscale() == "log"
+    with pytest.raises(InputError, match="history lacks"):
+        plots.convergence_figure({"phase": ["a"]})
+
+
+def test_front_marks_the_chosen_network_even_without_error():
+    front = [replace(random_network(groups=[{"units": n}]), held_out_error=error) for n, error in [(1, 3.0), (4, 0.0)]]
+    (axes,) = plots.front_figure(front, front[1]).axes
+    assert [line.get_xydata().tolist() for line in axes.lines] == [[[1, 3], [4, 0]], [[4, 0]]]
+    assert axes.get_yscale() == "linear"
+
+
+def test_names_stay_text():
+    names = ["$x$", r"$\nonsense{$", "=1+1", "_hidden"]
+    text = svg_text(plots.relevance_figure(dict.fromkeys(names, 0.25)))
+    assert all(f">{name}<" in text for name in names)
+
+
+@settings(derandomize=True, max_examples=200)
+@given(st.text("$\\x{ \n\x1b", max_size=60))
+def test_no_label_is_mathtext(text):
+    assert not is_math_text(label(text))
+    assert label(text).isprintable()
+
+
+def test_save_chooses_the_format_by_suffix(tmp_path):
+    figure = plots.relevance_figure({"a": 1.0})
+    plots.save(figure, tmp_path / "figure.PDF")
+    with pytest.raises(InputError, match=r"\.png"):
+        plots.save(figure, tmp_path / "figure.doc")
+    assert [path.read_bytes()[:4] for path in tmp_path.iterdir()] == [b"%PDF"]
+
+
+def test_pyplot_is_never_imported():
+    code = "import sys, rbfga.plots as p; p.relevance_figure({'a': 1}); print('matplotlib.pyplot' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
