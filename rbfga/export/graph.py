@@ -1,0 +1,132 @@
+"""The network as an ONNX graph in double precision, from operators that ONNX Runtime has for doubles."""
+
+from itertools import count
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from rbfga.export.description import describe
+from rbfga.export.source import script_json
+from rbfga.network.group import FARTHEST
+from rbfga.network.model import RBFNetwork
+
+OPSETS = [helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 2)]
+UNKNOWN, GAP = -1, -2
+USAGE = """A radial-basis-function network, exported by rbfga. The metadata lists the columns of each input.
+X: float64 (rows, numeric inputs), NaN for a gap. categories: text (rows, category inputs), "" for a gap.
+A regressor gives prediction; a classifier gives label and probabilities."""
+
+
+class _Nodes:
+    """Calling it adds a node and returns its output's name. Inputs other than names become constants."""
+
+    def __init__(self, prefix: str) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[TensorProto] = []
+        self._names = (f"{prefix}{number}" for number in count())
+
+    def __call__(self, operator: str, *inputs: Any, output: str | None = None, **attributes: Any) -> str:
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        output = output or next(self._names)
+        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
+        return output
+
+    def _constant(self, value: Any) -> str:
+        self.constants.append(numpy_helper.from_array(np.asarray(value), next(self._names)))
+        return self.constants[-1].name
+
+    def graph(self, name: str, inputs: list[onnx.ValueInfoProto], outputs: list[onnx.ValueInfoProto]) -> Any:
+        return helper.make_graph(self.nodes, name, inputs, outputs, self.constants)
+
+
+def _doubles(name: str, *shape: int | str) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, TensorProto.DOUBLE, shape)
+
+
+def onnx_model(network: RBFNetwork) -> onnx.ModelProto:
+    model, node = describe(network), _Nodes("t")
+    numeric = [column["name"] for column in model["columns"] if column["levels"] is None]
+    categories = [column["name"] for column in model["columns"] if column["levels"] is not None]
+    inputs = [
+        helper.make_tensor_value_info(name, kind, ["rows", len(columns)])
+        for name, kind, columns in (("X", TensorProto.DOUBLE, numeric), ("categories", TensorProto.STRING, categories))
+        if columns
+    ]
+    features, scores = _features(node, model["columns"]), model["intercept"]
+    for index, group in enumerate(model["groups"]):
+        scores = node("Add", node("MatMul", _activations(node, features, group, index), group["weights"]), scores)
+    outputs = _outputs(node, scores, model)
+    graph = node.graph("rbf_network", inputs, outputs)
+    result = helper.make_model(graph, opset_imports=OPSETS, ir_version=8, producer_name="rbfga", doc_string=USAGE)
+    names = {"X": numeric, "categories": categories, "targets": model["targets"], "classes": model["classes"]}
+    helper.set_model_props(result, {key: script_json(value) for key, value in names.items()})
+    return result
+
+
+def _features(node: _Nodes, columns: list[dict[str, Any]]) -> str:
+    """(rows, features)."""
+    parts, numbers, categories = [], count(), count()
+    for column in columns:
+        levels = column["levels"]
+        if levels is None:
+            value = node("Gather", "X", [next(numbers)], axis=1)
+            gap = unknown = node("IsNaN", value)
+        else:
+            codes = {"": GAP} | {level: code for code, level in enumerate(levels)}
+            text = node("Gather", "categories", [next(categories)], axis=1)
+            table = {"keys_strings": list(codes), "values_int64s": list(codes.values()), "default_int64": UNKNOWN}
+            code = node("LabelEncoder", text, domain="ai.onnx.ml", **table)
+            value = node("Cast", node("Equal", code, np.arange(len(levels))), to=TensorProto.DOUBLE)
+            gap, unknown = node("Equal", code, GAP), node("Less", code, 0)
+        parts.append(node("Where", unknown, column["fill"], value))
+        if column["had_gaps"]:
+            parts.append(node("Cast", gap, to=TensorProto.DOUBLE))
+    return node("Concat", *parts, axis=1)
+
+
+def _activations(node: _Nodes, features: str, group: dict[str, Any], index: int) -> str:
+    """(rows, units)."""
+    # The Clip also keeps ONNX Runtime from folding a lone scale into the MatMul as a single-precision factor.
+    u = node("Clip", node("Div", node("Sub", features, group["offset"]), group["scale"]), -FARTHEST, FARTHEST)
+    if group["warped"]:  # Asinh exists only in single precision
+        root = node("Sqrt", node("Add", node("Mul", u, u), 1.0))
+        u = node("Mul", node("Sign", u), node("Log", node("Add", node("Abs", u), root)))
+    if group["mix"] is not None:
+        u = node("MatMul", u, group["mix"])
+    s = _squared_distances(node, u, np.array(group["centers"]), np.array(group["radii"]), f"group{index}_")
+    if group["basis"] == "gaussian":
+        return node("Exp", node("Neg", s))
+    shifted = node("Add", s, 1.0)
+    return node("Sqrt", shifted) if group["basis"] == "multiquadric" else node("Pow", shifted, -group["power"])
+
+
+def _squared_distances(node: _Nodes, u: str, centers: np.ndarray, radii: np.ndarray, prefix: str) -> str:
+    """Summed one axis at a time: broadcasting all at once would need rows x units x features of memory."""
+    units, step = len(centers), _Nodes(prefix)
+    total, value, center, radius = (prefix + name for name in ("total", "value", "center", "radius"))
+    ratio = step("Div", step("Sub", value, center), radius)
+    body = step.graph(
+        prefix + "axis",
+        [_doubles(total, "rows", units), _doubles(value, "rows", 1), _doubles(center, units), _doubles(radius, units)],
+        [_doubles(step("Add", total, step("Mul", ratio, ratio)), "rows", units)],
+    )
+    shape = node("Concat", node("Shape", u, end=1), [units], axis=0)
+    zeros = node("ConstantOfShape", shape, value=numpy_helper.from_array(np.zeros(1)))
+    axes = node("Unsqueeze", node("Transpose", u), [2])
+    return node("Scan", zeros, axes, centers.T, radii.T, body=body, num_scan_inputs=3)
+
+
+def _outputs(node: _Nodes, scores: str, model: dict[str, Any]) -> list[onnx.ValueInfoProto]:
+    width = len(model["intercept"])
+    if model["flat"]:
+        return [_doubles(node("Squeeze", scores, [1], output="prediction"), "rows")]
+    if model["classes"] is None:
+        return [_doubles(node("Identity", scores, output="prediction"), "rows", width)]
+    labels = np.array(model["classes"])
+    label = node("Gather", labels, node("ArgMax", scores, axis=1, keepdims=0), output="label")
+    return [
+        helper.make_tensor_value_info(label, helper.np_dtype_to_tensor_dtype(labels.dtype), ["rows"]),
+        _doubles(node("Softmax", scores, axis=1, output="probabilities"), "rows", width),
+    ]

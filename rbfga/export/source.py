@@ -1,0 +1,114 @@
+"""Source code: a fixed template for each language, with the model filled in as data.
+
+Users' names appear only inside string literals, escaped to ASCII; never in comments or identifiers.
+"""
+
+import json
+from collections.abc import Callable
+from importlib.resources import files
+from string import Template
+from textwrap import fill, indent
+from typing import Any
+
+import numpy as np
+
+from rbfga.export.description import describe
+from rbfga.network.encoding import level_text
+from rbfga.network.model import RBFNetwork
+
+WIDTH = 116
+
+
+def template(name: str) -> str:
+    return (files("rbfga.export") / "templates" / name).read_text(encoding="utf-8")
+
+
+def script_json(value: Any) -> str:
+    """JSON that cannot end, or open a comment in, the HTML script element that holds it."""
+    return json.dumps(value, allow_nan=False, separators=(",", ":")).replace("<", "\\u003c")
+
+
+def python_source(network: RBFNetwork) -> str:
+    model = _laid_out(describe(network), ascii)
+    return Template(template("model.py.in")).substitute(summary=_summary(network), model=model)
+
+
+def js_source(network: RBFNetwork) -> str:
+    return Template(template("model.js.in")).substitute(
+        summary=_summary(network),
+        model=indent(_laid_out(describe(network), script_json), "  ").lstrip(),
+        predictor=indent(template("predictor.js"), "  "),
+    )
+
+
+def c_source(network: RBFNetwork) -> str:
+    model = describe(network)
+    tables, columns, groups = [], [], []
+
+    def table(name: str, values: Any, kind: str = "double", literal: Callable[[Any], str] = repr) -> str:
+        if values is None:
+            return "NULL"
+        rows = values if isinstance(values[0], list) else [values]
+        body = "".join(_wrapped(row, literal, "    ") + "\n" for row in rows)
+        tables.append(f"static const {kind} {name}[] = {{\n{body}}};\n")
+        return name
+
+    for i, column in enumerate(model["columns"]):
+        levels = table(f"rbf_levels_{i}", column["levels"], "char *const", _c_string)
+        fills = table(f"rbf_fill_{i}", column["fill"])
+        columns.append(f"    {{{len(column['levels'] or ())}, {levels}, {fills}, {column['had_gaps']:d}}},")
+    for i, group in enumerate(model["groups"]):
+        basis = "RBF_" + group["basis"].upper().replace("-", "_")
+        names = ("offset", "scale", "mix", "centers", "radii", "weights")
+        arrays = ", ".join(table(f"rbf_{name}_{i}", group[name]) for name in names)
+        groups.append(
+            f"    {{{basis}, {group['power']!r}, {group['warped']:d}, {len(group['centers'])},\n     {arrays}}},"
+        )
+    table("rbf_intercept", model["intercept"])
+    outputs = [level_text(label) for label in model["classes"] or model["targets"]]
+    return Template(template("model.c.in")).substitute(
+        summary=_summary(network),
+        inputs=len(network.inputs),
+        features=len(network.features),
+        outputs=len(outputs),
+        classifier=int(network.classes is not None),
+        input_names="\n".join(f"    {_c_string(name)}," for name in network.inputs),
+        output_names="\n".join(f"    {_c_string(name)}," for name in outputs),
+        tables="".join(tables),
+        columns="\n".join(columns),
+        groups="\n".join(groups),
+    )
+
+
+def _summary(network: RBFNetwork) -> str:
+    kind = "regressor" if network.classes is None else "classifier"
+    sizes = f"inputs: {len(network.inputs)}, units: {network.n_centers}, outputs: {len(network.intercept)}"
+    return f"A radial-basis-function {kind}, exported by rbfga ({sizes})."
+
+
+def _c_string(text: str) -> str:
+    """UTF-8 in octal, which unlike hex has a fixed length. Escaping `?` rules out trigraphs."""
+    encoded = text.encode("utf-8", "surrogatepass")
+    return '"' + "".join(chr(b) if 32 <= b < 127 and b not in b'"\\?' else f"\\{b:03o}" for b in encoded) + '"'
+
+
+def _wrapped(values: list[Any], literal: Callable[[Any], str], margin: str) -> str:
+    """Numbers fill their lines; a text has a line to itself, because it must not be broken."""
+    items = [literal(value) + "," for value in values]
+    if any(isinstance(value, str) for value in values):
+        return "\n".join(margin + item for item in items)
+    return fill(" ".join(items), WIDTH, initial_indent=margin, subsequent_indent=margin, break_on_hyphens=False)
+
+
+def _laid_out(value: Any, literal: Callable[[Any], str], margin: str = "") -> str:
+    """Nested dicts and lists, which Python and JavaScript spell alike, with a line for each unit."""
+    inner = margin + "  "
+    if isinstance(value, dict):
+        lines = (f"{inner}{literal(key)}: {_laid_out(item, literal, inner)},\n" for key, item in value.items())
+        return "{\n" + "".join(lines) + margin + "}"
+    if not isinstance(value, list):
+        return literal(value)
+    if not np.isscalar(value[0]):
+        return "[\n" + "".join(f"{inner}{_laid_out(item, literal, inner)},\n" for item in value) + margin + "]"
+    line = "[" + ", ".join(map(literal, value)) + "]"
+    return line if len(inner + line) < WIDTH - 12 else f"[\n{_wrapped(value, literal, inner)}\n{margin}]"

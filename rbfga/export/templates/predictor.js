@@ -1,0 +1,109 @@
+/** The functions that predict with a model's description. */
+function createPredictor(model) {
+  const { columns, targets, classes } = model;
+  const inputs = columns.map((column) => column.name);
+  const bases = {
+    gaussian: (s) => Math.exp(-s),
+    "inverse-multiquadric": (s, power) => (1 + s) ** -power,
+    multiquadric: (s) => Math.sqrt(1 + s),
+  };
+
+  /** A number as it is, a category as its level's position or -1, and a gap as NaN. */
+  function code(column, value) {
+    if (value === null || value === undefined || Number.isNaN(value)) return NaN;
+    if (column.levels === null) {
+      if (value !== "" && Number.isFinite(Number(value))) return Number(value);
+      throw new RangeError(`Input ${JSON.stringify(column.name)} is not a finite number.`);
+    }
+    const exact = column.levels.indexOf(String(value));
+    if (exact >= 0 || typeof value === "string") return exact;
+    // Levels were written by Python, which spells true and 0.00001 differently.
+    if (typeof value === "boolean") return column.levels.indexOf(value ? "True" : "False");
+    return column.levels.findIndex((level) => level.trim() !== "" && Number(level) === value);
+  }
+
+  const isList = (value) => Array.isArray(value) || ArrayBuffer.isView(value);
+  const isRow = (value) => typeof value === "object" && value !== null;
+
+  function codes(row) {
+    if (!isList(row)) {
+      const absent = inputs.filter((name) => !Object.hasOwn(row, name));
+      if (absent.length) throw new RangeError(`The row lacks the inputs ${JSON.stringify(absent)}.`);
+      row = inputs.map((name) => row[name]);
+    }
+    if (row.length !== inputs.length) throw new RangeError(`A row needs ${inputs.length} values, not ${row.length}.`);
+    return columns.map((column, i) => code(column, row[i]));
+  }
+
+  /** From codes: categories become indicators, and gaps are filled. */
+  function features(codes) {
+    const x = [];
+    columns.forEach((column, i) => {
+      const gap = Number.isNaN(codes[i]);
+      if (column.levels === null) x.push(gap ? column.fill[0] : codes[i]);
+      else column.fill.forEach((share, level) => x.push(gap || codes[i] < 0 ? share : Number(level === codes[i])));
+      if (column.had_gaps) x.push(Number(gap));
+    });
+    return x;
+  }
+
+  /** Features in the coordinates of a group's centres and radii. */
+  function view(group, x) {
+    let u = x.map((value, i) => (value - group.offset[i]) / group.scale[i]);
+    if (group.warped) u = u.map(Math.asinh);
+    return group.mix === null ? u : u.map((_, k) => u.reduce((sum, value, i) => sum + value * group.mix[i][k], 0));
+  }
+
+  /** basis(s), where s is the squared distance from the centre in radii. */
+  function activation(group, u, center, radii) {
+    let s = 0;
+    for (let i = 0; i < u.length; i++) {
+      const step = (u[i] - center[i]) / radii[i];
+      s += step * step;
+    }
+    return bases[group.basis](s, group.power);
+  }
+
+  /** From features: the intercept plus each unit's weights times its activation. */
+  function scores(x) {
+    const total = model.intercept.slice();
+    for (const group of model.groups) {
+      const u = view(group, x);
+      group.weights.forEach((weights, j) => {
+        const phi = activation(group, u, group.centers[j], group.radii[j]);
+        for (let k = 0; k < total.length; k++) total[k] += weights[k] * phi;
+      });
+    }
+    return total;
+  }
+
+  function softmax(scores) {
+    const top = Math.max(...scores);
+    const odds = scores.map((score) => Math.exp(score - top));
+    const total = odds.reduce((a, b) => a + b);
+    return odds.map((value) => value / total);
+  }
+
+  function answer(scores) {
+    if (classes !== null) return classes[scores.indexOf(Math.max(...scores))];
+    return model.flat ? scores[0] : scores;
+  }
+
+  function forEachRow(X, finish) {
+    const one = (row) => finish(scores(features(codes(isRow(row) ? row : [row]))));
+    const many = isList(X) && (X.length === 0 || isRow(X[0]) || (inputs.length === 1 && X.length > 1));
+    return many ? Array.from(X, one) : one(X);
+  }
+
+  return {
+    inputs,
+    targets,
+    classes,
+    predict: (X) => forEachRow(X, answer),
+    predictProba(X) {
+      if (classes === null) throw new TypeError("This model is a regressor and has no probabilities. Use predict.");
+      return forEachRow(X, softmax);
+    },
+    steps: { features, view, activation, scores, softmax },
+  };
+}
