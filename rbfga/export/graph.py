@@ -76,8 +76,8 @@ def _features(node: _Nodes, columns: list[dict[str, Any]]) -> str:
         else:
             codes = {"": GAP} | {level: code for code, level in enumerate(levels)}
             text = node("Gather", "categories", [next(categories)], axis=1)
-            table = {"keys_strings": list(codes), "values_int64s": list(codes.values()), "default_int64": UNKNOWN}
-            code = node("LabelEncoder", text, domain="ai.onnx.ml", **table)
+            table: dict[str, Any] = {"keys_strings": list(codes), "values_int64s": list(codes.values())}
+            code = node("LabelEncoder", text, domain="ai.onnx.ml", default_int64=UNKNOWN, **table)
             value = node("Cast", node("Equal", code, np.arange(len(levels))), to=TensorProto.DOUBLE)
             gap, unknown = node("Equal", code, GAP), node("Less", code, 0)
         parts.append(node("Where", unknown, column["fill"], value))

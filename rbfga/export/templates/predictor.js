@@ -51,7 +51,12 @@ function createPredictor(model) {
   function view(group, x) {
     let u = x.map((value, i) => (value - group.offset[i]) / group.scale[i]);
     if (group.warped) u = u.map(Math.asinh);
-    return group.mix === null ? u : u.map((_, k) => u.reduce((sum, value, i) => sum + value * group.mix[i][k], 0));
+    if (group.mix === null) return u;
+    const mixed = u.map(() => 0);
+    group.mix.forEach((row, i) => {
+      for (let k = 0; k < row.length; k++) mixed[k] += u[i] * row[k];
+    });
+    return mixed;
   }
 
   /** basis(s), where s is the squared distance from the centre in radii. */

@@ -1,0 +1,44 @@
+// The page's content, and networks in the form that the pictures need.
+// A point is a list of codes: a number as it is, a category as its level's position, a gap as NaN.
+
+const content = JSON.parse(byId("content").textContent);
+const { columns, classes, targets: targetNames } = content.network;
+const { features, view, activation, softmax } = createPredictor(content.network).steps;
+const rows = content.rows.map((row) => row.map((code) => code ?? NaN));
+
+/** What the playground fits: the data, or else the saved model's own answers. */
+const goal = content.surface ?? { rows, targets: content.targets };
+
+const axes = [];
+columns.forEach((column, index) => {
+  const [low, high] = content.ranges[index];
+  const before = axes.at(-1);
+  const firstFeature = before ? before.firstFeature + before.fill.length + before.had_gaps : 0;
+  axes.push({ ...column, index, low, high, firstFeature });
+});
+
+const settled = (axis, value) =>
+  axis.levels ? clamp(Math.round(value), 0, axis.levels.length - 1) : clamp(value, axis.low, axis.high);
+
+/** The point whose features are nearest to `place`. */
+const pointAt = (place) =>
+  axes.map(({ levels, firstFeature: first }) =>
+    levels ? largest(place.slice(first, first + levels.length)) : place[first],
+  );
+
+const state = { point: pointAt(features(axes.map(() => NaN))), output: 0 };
+const targetRange = () => extent(goal.targets.map((target) => target[state.output]));
+
+/** `at(point)` gives the targets, or the classes' shares. */
+function networkFrom(description, toShares = softmax) {
+  const { scores } = createPredictor(description).steps;
+  return {
+    at: (point) => (classes ? toShares(scores(features(point))) : scores(features(point))),
+    units: description.groups.flatMap((group) =>
+      group.places.map((place, j) => ({ group, place, center: group.centers[j], radii: group.radii[j] })),
+    ),
+  };
+}
+
+const saved = networkFrom(content.network);
+const unitAt = (unit, x) => activation(unit.group, view(unit.group, x), unit.center, unit.radii);

@@ -1,0 +1,116 @@
+// The playground's controls, and centres that can be dragged.
+
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
+
+const errorName = classes ? "Misclassified" : "RMSE";
+const errorText = (error) => (classes && Number.isFinite(error) ? percent(error) : numberText(error));
+
+function playgroundNote() {
+  const target = content.surface
+    ? "There are no measured targets here, so the saved model's own surface is the target."
+    : `The target is the data (${counted(rows.length, "row")}).`;
+  const method = classes
+    ? "Classes are fitted by least squares on their indicators, so shades are not probabilities."
+    : "";
+  const thinned = saved.units.length > MOST_UNITS ? `It starts from ${MOST_UNITS} of the saved model's units.` : "";
+  return [target, method, thinned, "A hollow centre lies beyond the edge."].join(" ");
+}
+
+/** Returns the function that draws the section. */
+function setUpPlayground() {
+  const section = byId("playground");
+  const [countSlider, radiusSlider, ridgeSlider] = ["units", "radius", "ridge"].map(byId);
+  const problem = fittingProblem();
+  const savedAnswers = goal.rows.map(saved.at);
+  const changed = oncePerFrame(draw);
+  const handles = [];
+  // Units beyond the slider's count are kept, so that sliding back restores them.
+  let units, fit, plot;
+
+  const ridgeAt = (power) => (power === Number(ridgeSlider.min) ? 0 : 10 ** power);
+
+  function startFrom(start) {
+    units = start;
+    countSlider.value = units.length;
+    radiusSlider.value = 0;
+    const powers = [Number(ridgeSlider.min), -6, -2];
+    const errors = powers.map((power) => fitUnits(problem, units, 1, ridgeAt(power)).leftOutError);
+    ridgeSlider.value = powers[largest(errors.map((error) => (Number.isNaN(error) ? -Infinity : -error)))];
+  }
+
+  function move(j, values) {
+    units[j] = placed(units[j], features(axes.map((axis, i) => settled(axis, values[i]))));
+    changed();
+  }
+
+  function addHandle(j) {
+    const handle = element("button", {
+      className: "handle",
+      ariaLabel: `Centre ${j + 1}`,
+      onfocus: changed,
+      onblur: changed,
+    });
+    handle.onpointerdown = (event) => handle.setPointerCapture(event.pointerId);
+    handle.onpointermove = (event) => handle.hasPointerCapture(event.pointerId) && move(j, plot.under(event));
+    handle.onkeydown = (event) => {
+      if (!Object.hasOwn(ARROWS, event.key)) return;
+      event.preventDefault();
+      const point = pointAt(units[j].place);
+      const step = (axis) => ARROWS[event.key][axis.index] * (axis.levels ? 1 : (axis.high - axis.low) / 100);
+      move(
+        j,
+        axes.map((axis) => settled(axis, point[axis.index]) + step(axis)),
+      );
+    };
+    handles.push(handle);
+    byId("playground-picture").append(handle);
+  }
+
+  function draw() {
+    const count = countSlider.valueAsNumber;
+    const [stretch, ridge] = [2 ** radiusSlider.valueAsNumber, ridgeAt(ridgeSlider.valueAsNumber)];
+    if (count > units.length) {
+      const places = withMorePlaces(
+        problem,
+        units.map(({ place }) => place),
+        count,
+        fit.needs,
+      );
+      units.push(...places.slice(units.length).map((place) => newUnit(problem, place, count)));
+    }
+    fit = fitUnits(problem, units.slice(0, count), stretch, ridge);
+    plot = drawFit(section, fit.network, fit.network.units[handles.indexOf(document.activeElement)]);
+
+    while (handles.length < count) addHandle(handles.length);
+    for (const handle of handles.splice(count)) handle.remove();
+    handles.forEach((handle, j) => {
+      const { x, y, beyond } = unitPixel(plot, units[j]);
+      Object.assign(handle.style, { left: `${x}px`, top: `${y}px` });
+      handle.classList.toggle("beyond", beyond);
+    });
+
+    byId("units-value").value = count;
+    byId("radius-value").value = `\u00d7 ${numberText(stretch)}`;
+    byId("ridge-value").value = numberText(ridge, ridge / 10);
+    const errors = [
+      [errorName, fit.error],
+      ["Leave-one-out", fit.leftOutError],
+    ];
+    if (!content.surface) errors.push(["Saved model", errorOf((i) => savedAnswers[i])]);
+    byId("playground-errors").replaceChildren(...errors.map(([name, error]) => figure(name, errorText(error), error)));
+  }
+
+  section.hidden = false;
+  byId("playground-note").textContent = playgroundNote();
+  countSlider.max = clamp(2 * saved.units.length, 48, MOST_UNITS);
+  for (const slider of [countSlider, radiusSlider, ridgeSlider]) slider.oninput = changed;
+  const starts = { reset: () => savedUnits(problem), kmeans: () => kMeansUnits(problem, countSlider.valueAsNumber) };
+  for (const [id, start] of Object.entries(starts)) {
+    byId(id).onclick = () => {
+      startFrom(start());
+      changed();
+    };
+  }
+  startFrom(starts.reset());
+  return draw;
+}

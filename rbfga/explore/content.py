@@ -1,0 +1,123 @@
+"""What the page knows: the model, its snapshots, and a sample of the data. Rows are `Encoding.matrix`'s codes."""
+
+from typing import Any
+
+import numpy as np
+
+from rbfga.errors import InputError
+from rbfga.export.description import describe
+from rbfga.network.encoding import Column, as_numbers, level_text
+from rbfga.network.model import RBFNetwork
+from rbfga.network.storage import ModelFile, Snapshot
+
+MOST_ROWS = 1_500  # the playground solves on these at every move of the pointer
+MOST_CELLS = 100_000
+MOST_SNAPSHOTS = 500
+SURFACE_ROWS = {1: 300, 2: 1_024}  # by the number of inputs
+
+
+def page_content(model: ModelFile, X: Any, y: Any) -> dict[str, Any]:
+    network = model.network
+    rows, targets, total = _sample(network, X, y)
+    ranges = _ranges(network, rows)
+    return {
+        "network": _drawable(network),
+        "bases": list(dict.fromkeys(str(group.basis) for group in network.groups)),
+        "heldOutError": None if network.held_out_error is None else float(network.held_out_error),
+        "relevance": list(network.relevance.values()),
+        "ranges": ranges.tolist(),
+        "totalRows": total,
+        "rows": np.where(np.isnan(rows), np.array(None), rows).tolist(),
+        "targets": None if targets is None else targets.tolist(),
+        "surface": _surface(network, ranges) if targets is None else None,
+        "replay": _replay(model.replay) if len(network.inputs) <= 2 else [],
+    }
+
+
+def _drawable(network: RBFNetwork) -> dict[str, Any]:
+    """The export's description, plus each centre's place in the user's units."""
+    description = describe(network)
+    for entry, group in zip(description["groups"], network.groups, strict=True):
+        entry["places"] = group.user_centers.tolist()
+    return description
+
+
+def _replay(snapshots: tuple[Snapshot, ...]) -> list[dict[str, Any]]:
+    kept = np.linspace(0, len(snapshots) - 1, min(len(snapshots), MOST_SNAPSHOTS)).round().astype(int)
+    return [
+        {
+            "phase": snapshot.phase,
+            "generation": int(snapshot.generation),
+            "error": float(snapshot.train_rmse),
+            "network": _drawable(snapshot.network),
+        }
+        for snapshot in (snapshots[position] for position in kept)
+    ]
+
+
+def _sample(network: RBFNetwork, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray | None, int]:
+    """Some of the usable rows, their targets, and how many were usable."""
+    if X is None:
+        if y is not None:
+            raise InputError("y was given without X. Give both, X alone, or neither.")
+        return np.empty((0, len(network.inputs))), None, 0
+    matrix = network.encoding.matrix(X)
+    targets = None if y is None else _targets(network, y, len(matrix))
+    usable = np.arange(len(matrix)) if targets is None else np.flatnonzero(np.isfinite(targets).all(axis=1))
+    if not len(usable):
+        raise InputError("The data has no row with a target that the model knows. Check the target, or omit the data.")
+    size = min(len(usable), MOST_ROWS, MOST_CELLS // len(network.inputs))
+    chosen = np.sort(np.random.default_rng(0).choice(usable, size, replace=False))
+    rows = matrix[chosen].astype(float)
+    network.encoding.features(rows)  # refuses infinity
+    return rows, None if targets is None else targets[chosen], len(usable)
+
+
+def _targets(network: RBFNetwork, y: Any, rows: int) -> np.ndarray:
+    """(rows, targets). A class is its position; a gap or an unknown class is NaN."""
+    if hasattr(y, "columns") and set(network.targets) <= set(y.columns):
+        y = y[list(network.targets)]
+    values = as_numbers(y, "y") if network.classes is None else np.asarray(y, dtype=object)
+    table = values[:, None] if values.ndim == 1 else values
+    expected = (rows, len(network.intercept) if network.classes is None else 1)
+    if table.shape != expected:
+        raise InputError(f"y has shape {values.shape}, but X and the model call for {expected}.")
+    if network.classes is None:
+        return table
+    codes = Column("y", (), tuple(map(level_text, network.classes))).codes(table[:, 0])
+    return np.where(codes < 0, np.nan, codes)[:, None]
+
+
+def _ranges(network: RBFNetwork, rows: np.ndarray) -> np.ndarray:
+    """(inputs, 2): the ends of each input's slider, which hold the training data and the rows shown."""
+    if network.coverage is not None:
+        box = np.array([network.coverage.low, network.coverage.high])
+    else:
+        group = network.groups[0]
+        box = group.offset + np.outer([-2, 2], group.scale)
+    firsts = np.searchsorted(network.encoding.owners, range(len(network.inputs)))
+    known = np.vstack([box[:, firsts], rows])
+    ranges = np.c_[np.nanmin(known, axis=0), np.nanmax(known, axis=0)]
+    for ends, column in zip(ranges, network.encoding.columns, strict=True):
+        if column.levels is not None:
+            ends[:] = -0.5, len(column.levels) - 0.5
+        elif ends[0] == ends[1]:
+            ends += np.array([-0.5, 0.5]) * (abs(ends[0]) or 1)
+    return ranges
+
+
+def _surface(network: RBFNetwork, ranges: np.ndarray) -> dict[str, Any]:
+    """The model's own answers over its ranges, which stand in for data: on a grid, or scattered in many inputs."""
+    inputs = len(ranges)
+    if inputs in SURFACE_ROWS:
+        side = round(SURFACE_ROWS[inputs] ** (1 / inputs))
+        shares = np.indices((side,) * inputs).reshape(inputs, -1).T / (side - 1)
+    else:
+        shares = np.random.default_rng(0).random((50, inputs))
+    rows = ranges[:, 0] + shares * (ranges[:, 1] - ranges[:, 0])
+    for values, column in zip(rows.T, network.encoding.columns, strict=True):
+        if column.levels is not None:
+            values[:] = values.round().clip(0, len(column.levels) - 1)
+    scores = network.outputs(network.encoding.features(rows)).T
+    targets = scores if network.classes is None else scores.argmax(axis=1, keepdims=True)
+    return {"rows": rows.tolist(), "targets": targets.tolist()}
