@@ -88,7 +88,6 @@ def _features(node: _Nodes, columns: list[dict[str, Any]]) -> str:
 
 def _activations(node: _Nodes, features: str, group: dict[str, Any], index: int) -> str:
     """(rows, units)."""
-    # The Clip also keeps ONNX Runtime from folding a lone scale into the MatMul as a single-precision factor.
     u = node("Clip", node("Div", node("Sub", features, group["offset"]), group["scale"]), -FARTHEST, FARTHEST)
     if group["warped"]:  # Asinh exists only in single precision
         root = node("Sqrt", node("Add", node("Mul", u, u), 1.0))
