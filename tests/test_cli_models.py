@@ -125,7 +125,9 @@ def test_export_writes_beside_the_model(rbfga):
 
 def test_explore_writes_a_page_with_the_rows(rbfga):
     assert rbfga("explore", "m.json").status == rbfga("explore", "m.json", "d.csv", "--out", "rows.html").status == 0
-    assert Path("rows.html").stat().st_size > Path("m.html").stat().st_size > 0
+    digits = f"{ROWS['x0'][3]:.12f}"[:9]
+    assert digits in Path("rows.html").read_text()
+    assert digits not in Path("m.html").read_text()
 
 
 @pytest.mark.parametrize(
