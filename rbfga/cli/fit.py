@@ -100,8 +100,10 @@ def _search(model: Any, dataset: "Dataset", settings: Settings) -> None:
 
 def _report(model: Any, dataset: "Dataset", folder: PlotFolder | None) -> None:
     from rbfga.cli.baselines import LINEAR, baseline_errors
+    from rbfga.network.storage import ModelFile
 
-    saved, written = model.model_file(), []
+    saved = ModelFile(model.network_, tuple(model.front_["network"]), model.history_.to_dict("list"))
+    written = []
     baselines = baseline_errors(dataset, saved.network, model.cv)
     if folder:  # before the tables, so that a closed pipe costs no plot
         y = dataset.y.to_numpy()

@@ -100,7 +100,8 @@ def select(
         if reason:
             dropped.append(f"{column.name!r} ({reason})")
         else:
-            inputs[column.name] = values
+            # As plain text, codes such as 3 and 4 would pass for numbers.
+            inputs[column.name] = values.astype("category") if column.name in textual else values
     if dropped:
         notes.append(f"Dropped: {_listing(dropped)}")
     if not inputs:
