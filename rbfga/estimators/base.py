@@ -1,0 +1,220 @@
+"""What the regressor and the classifier share."""
+
+import copy
+import time
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from rbfga.errors import InputError
+from rbfga.estimators import options
+from rbfga.estimators.fitting import Fit, Fitting, Targets
+from rbfga.estimators.intake import checked_weights, describe_columns
+from rbfga.files import PathLike
+from rbfga.network.bases import Basis
+from rbfga.network.model import RBFNetwork
+from rbfga.network.storage import ModelFile, Snapshot, at_most
+from rbfga.search.run import INTERRUPTED
+from rbfga.search.settings import Search, check_count
+
+SNAPSHOTS = 30
+
+
+class RBFEstimator(BaseEstimator):
+    """Parameters
+    ----------
+    n_centers : "auto" or int. The number of units; "auto" lets it evolve, up to `max_centers`.
+    method : "memetic", "ga", "gradient", "two-stage" or "exact".
+    init : "kmeans", "som", "tree", "subset", "random", or an array of centres in the inputs' units.
+    basis : "auto", "gaussian", "inverse-multiquadric", "multiquadric", or a `Basis`.
+    radii : "auto", "spherical", "elliptical", or fixed numbers in the inputs' units.
+    alpha : "auto", or the ridge in ``w = (H'H + alpha I)^-1 H'y``.
+    bias : whether the network has a constant term.
+    scale : whether shapes refer to standardised inputs.
+    max_centers : the most units that "auto" may choose.
+    search : a `Search`, for the GA's own settings.
+    cv : a scikit-learn splitter that says which rows to hold out, for time series and the like.
+    warm_start : whether `fit` goes on from the network that the estimator holds.
+    max_time : seconds to search for. Without it the budget is counted in work, and a seed gives one model.
+    n_jobs : workers, through joblib.
+    verbose : 1 prints progress about once a second, 2 every generation.
+    random_state : a seed.
+
+    Attributes
+    ----------
+    network_ : the fitted `RBFNetwork`.
+    n_centers_ : its number of units.
+    held_out_error_ : the RMSE, or share misclassified, to expect on new rows.
+    relevance_ : each input's share in the output's variation.
+    front_ : a DataFrame with a row for each size; see `with_centers`.
+    history_ : a DataFrame with a row for each generation.
+    stop_reason_ : why the search ended.
+    held_out_rows_, held_out_predictions_ : positions in X, and what was predicted there while they were held out.
+    """
+
+    network_: RBFNetwork
+
+    def __init__(
+        self,
+        n_centers: int | str = "auto",
+        *,
+        method: str = "memetic",
+        init: Any = "kmeans",
+        basis: str | Basis = "auto",
+        radii: Any = "auto",
+        alpha: float | str = "auto",
+        bias: bool = True,
+        scale: bool = True,
+        max_centers: int = 256,
+        search: Search | None = None,
+        cv: Any = None,
+        warm_start: bool = False,
+        max_time: float | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        random_state: Any = None,
+    ) -> None:
+        self.n_centers = n_centers
+        self.method = method
+        self.init = init
+        self.basis = basis
+        self.radii = radii
+        self.alpha = alpha
+        self.bias = bias
+        self.scale = scale
+        self.max_centers = max_centers
+        self.search = search
+        self.cv = cv
+        self.warm_start = warm_start
+        self.max_time = max_time
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "network_")
+
+    def _targets(self, y: Any) -> Targets:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """X is an array or a DataFrame, which may have categories and gaps. Rows of a group are held out together.
+
+        After Ctrl-C the estimator holds the best network so far, and the interrupt is raised again.
+        """
+        began, settings = time.perf_counter(), self.get_params(deep=False)
+        options.check(settings)
+        previous = getattr(self, "network_", None) if self.warm_start else None
+        X = copy.copy(self)._table(X, reset=True)
+        if previous is not None and previous.encoding.named and isinstance(X, pd.DataFrame):
+            X = X[list(previous.inputs)] if set(X.columns) == set(previous.inputs) else X
+        targets = self._targets_for(X, y)
+        weights = checked_weights(sample_weight, len(X))
+        self._adopt(Fitting(settings, describe_columns(X), X, targets, weights).run(X, groups, began, previous))
+        if self.stop_reason_ == INTERRUPTED:
+            raise KeyboardInterrupt
+        return self
+
+    def _targets_for(self, X: Any, y: Any) -> Targets:
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        targets = self._targets(y)
+        if len(targets.values) != len(X):
+            raise InputError(f"X has {len(X)} rows and y has {len(targets.values)}. Give one target for each row.")
+        return targets
+
+    def _table(self, X: Any, reset: bool = False) -> Any:
+        """A DataFrame or a numeric array. Numeric arrays, memory-mapped ones too, are not copied."""
+        if hasattr(X, "to_pandas") and hasattr(X, "columns"):
+            X = X.to_pandas()
+        if isinstance(X, pd.DataFrame):
+            if reset and not X.size:
+                raise InputError(f"X has shape {X.shape}. A fit needs at least one row and one input.")
+            return X
+        if not reset and self.network_.encoding.has_categories:
+            return X
+        try:
+            return validate_data(self, X, reset=reset, dtype="numeric", ensure_all_finite=False)
+        except ValueError as error:
+            remedy = " For columns of text, pass a DataFrame." if "string" in str(error) else ""
+            raise InputError(f"{error}{remedy}") from error
+
+    def _inputs(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return self._table(X)
+
+    def _adopt(self, fit: Fit) -> None:
+        self.history_, self.stop_reason_ = pd.DataFrame(fit.history), fit.stop_reason
+        self.held_out_rows_, self.held_out_predictions_ = fit.held_rows, fit.held_predictions
+        self._use(fit.network, fit.front)
+
+    def _use(self, network: RBFNetwork, front: tuple[RBFNetwork, ...]) -> None:
+        self.network_, self.n_centers_, self.n_features_in_ = network, network.n_centers, len(network.inputs)
+        self.held_out_error_, self.relevance_ = network.held_out_error, network.relevance
+        vars(self).pop("feature_names_in_", None)
+        if network.encoding.named:
+            self.feature_names_in_ = np.array(network.inputs, dtype=object)
+        if network.classes is not None:
+            self.classes_ = np.array(network.classes)
+        self.front_ = pd.DataFrame(
+            {
+                "units": [member.n_centers for member in front],
+                "held_out_error": [member.held_out_error for member in front],
+                "parameters": [member.n_parameters for member in front],
+                "chosen": [member.n_centers == network.n_centers for member in front],
+                "network": front,
+            }
+        )
+
+    def with_centers(self, n_centers: int) -> Self:
+        """A fitted copy that uses the front's largest network with at most that many units."""
+        check_is_fitted(self)
+        check_count("n_centers", n_centers, 1, 10**9)
+        other, front = copy.copy(self), tuple(self.front_["network"])
+        other._use(at_most(front, n_centers), front)
+        return other
+
+    def save(self, path: PathLike) -> None:
+        """Write the network, the front and the history to one JSON file, atomically."""
+        check_is_fitted(self)
+        numbers = self.history_.drop(columns="champion", errors="ignore").replace([np.inf, -np.inf], np.nan)
+        history = numbers.astype(object).where(numbers.notna(), None).to_dict("list")
+        front = tuple(self.front_["network"]) if len(self.front_) > 1 else ()
+        ModelFile(self.network_, front, history, self._replay()).save(path)
+
+    def _replay(self) -> tuple[Snapshot, ...]:
+        if "champion" not in self.history_ or self.n_features_in_ > 2 or len(self.history_) < 2:
+            return ()
+        searched = self.history_[self.history_["island"] == 0].drop_duplicates("champion")
+        # Most of the change comes early.
+        picks = np.unique(np.geomspace(1, len(searched), SNAPSHOTS).round().astype(int) - 1)
+        return tuple(
+            Snapshot(row.phase, row.generation, row.train_rmse, replace(row.champion, coverage=None, errors=None))
+            for row in searched.iloc[picks].itertuples()
+        )
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """A fitted estimator, with default settings, from a model file. This runs no code from the file."""
+        stored, model = ModelFile.load(path), cls()
+        if is_classifier(model) != (stored.network.classes is not None):
+            kind = "RBFRegressor" if stored.network.classes is None else "RBFClassifier"
+            raise InputError(f"{path} holds another kind of model. Open it with {kind}.load.")
+        front, nothing = stored.front or (stored.network,), np.arange(0)
+        model._adopt(Fit(stored.network, front, stored.history, nothing, nothing, "Loaded from a file."))
+        return model
+
+    def gradient(self, X: Any) -> np.ndarray:
+        """Exact derivatives in the user's units; see `RBFNetwork.gradient`. X may be one point."""
+        check_is_fitted(self)
+        return self.network_.gradient(X)

@@ -1,0 +1,170 @@
+"""From the user's X, y and weights to the distinct rows that a search sees."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import GroupKFold, check_cv
+
+from rbfga import limits
+from rbfga.errors import InputError
+from rbfga.network.design import row_blocks
+from rbfga.network.encoding import Column, Encoding, as_numbers, level_text
+from rbfga.search.task import FOLDS, Fold
+
+SEARCHED_VALUES = 4_500_000
+FEWEST_SEARCHED_ROWS = 8000
+
+
+def describe_columns(X: Any) -> Encoding:
+    """Names and levels. The values that fill gaps come later, from `Sample`."""
+    if not isinstance(X, pd.DataFrame):
+        return Encoding(tuple(Column(f"x{position}", (0.0,)) for position in range(X.shape[1])), named=False)
+    names = [str(label) for label in X.columns]
+    if repeated := sorted({name for name, again in zip(names, pd.Index(names).duplicated(), strict=True) if again}):
+        raise InputError(f"X has more than one column named {repeated[0]!r}. Rename or drop the others.")
+    columns = tuple(_describe(name, values) for name, (_, values) in zip(names, X.items(), strict=True))
+    return Encoding(columns, named=any(isinstance(label, str) for label in X.columns))
+
+
+def _describe(name: str, values: pd.Series) -> Column:
+    if values.dtype.kind in "mM":
+        raise InputError(f"Input {name!r} holds dates or durations. Turn it into numbers (days, say) or drop it.")
+    if not isinstance(values.dtype, pd.CategoricalDtype):
+        if values.dtype.kind in "fiubc":
+            return Column(name, (0.0,))
+        present = values.dropna()
+        numbers = pd.to_numeric(present, errors="coerce").notna()
+        if numbers.all():
+            return Column(name, (0.0,))
+        if numbers.mean() > 0.5 and present[numbers].nunique() > 10:
+            raise InputError(
+                f"Input {name!r} is mostly numbers, but has text such as {present[~numbers].iloc[0]!r}. "
+                "Replace that with NaN, or give the column the dtype 'category'."
+            )
+    levels = sorted({level_text(value) for value in values.dropna().unique()})
+    if len(levels) > limits.CATEGORIES:
+        raise InputError(
+            f"Input {name!r} has {len(levels):,} categories; the limit is {limits.CATEGORIES}. "
+            "Drop it if it is an identifier, or merge its rare values."
+        )
+    return Column(name, (0.0,) * len(levels), tuple(levels)) if levels else Column(name, (0.0,))
+
+
+def with_gaps_noted(encoding: Encoding, matrix: np.ndarray) -> Encoding:
+    gaps = np.zeros(matrix.shape[1], bool)
+    for part in row_blocks(len(matrix), matrix.shape[1]):
+        if not np.isfinite(block := matrix[part]).all():
+            encoding.features(block)  # raises if there is an infinity, naming its column
+            gaps |= np.isnan(block).any(axis=0)
+    columns = tuple(replace(column, had_gaps=bool(gap)) for column, gap in zip(encoding.columns, gaps, strict=True))
+    encoding = replace(encoding, columns=columns)
+    if len(encoding.owners) > limits.INPUTS:
+        raise InputError(
+            f"X has {len(encoding.owners):,} inputs, counting each category; the limit is {limits.INPUTS:,}. "
+            "Select some, or reduce them with PCA."
+        )
+    return encoding
+
+
+def checked_weights(sample_weight: Any, rows: int) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    weights = as_numbers(sample_weight, "sample_weight")
+    weights = np.full(rows, weights) if weights.ndim == 0 else weights
+    if weights.shape != (rows,):
+        raise InputError(f"sample_weight has shape {weights.shape}, but there are {rows} rows. Give one for each row.")
+    if not (np.isfinite(weights).all() and weights.min() >= 0):
+        raise InputError("sample_weight has a negative value, NaN or infinity. Use numbers from 0 up.")
+    if not weights.any():
+        raise InputError("Every sample weight is zero. At least one row needs a positive weight.")
+    return weights
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Distinct rows, in random order. Repeats are merged, so that none can sit on both sides of a split."""
+
+    matrix: np.ndarray  # (rows, columns), as `Encoding.matrix`
+    targets: np.ndarray  # (rows, outputs)
+    weights: np.ndarray
+    positions: np.ndarray  # where in X each was first seen
+    is_whole: bool
+
+    @classmethod
+    def draw(
+        cls, matrix: np.ndarray, y: np.ndarray, weights: np.ndarray | None, most: int, rng: np.random.Generator
+    ) -> "Sample":
+        usable = None if weights is None else np.flatnonzero(weights)
+        count = len(matrix) if usable is None else len(usable)
+        positions = np.arange(count) if count <= most else np.sort(rng.choice(count, most, replace=False))
+        positions = positions if usable is None else usable[positions]
+        table = np.hstack([matrix[positions], y[positions]], dtype=float)
+        order, firsts = _sorted_runs(table)
+        merged = np.add.reduceat(np.ones(len(order)) if weights is None else weights[positions][order], firsts)
+        shuffle = rng.permutation(len(firsts))
+        chosen = order[firsts[shuffle]]
+        inputs, targets = np.hsplit(table[chosen], [matrix.shape[1]])
+        return cls(inputs, targets, merged[shuffle], positions[chosen], count <= most)
+
+    def averaged_by_input(self, targets: np.ndarray) -> "Sample":
+        """One row for each distinct x, with the mean of its `targets`."""
+        order, firsts = _sorted_runs(self.matrix)
+        weights = np.add.reduceat(self.weights[order], firsts)
+        means = np.add.reduceat((targets * self.weights[:, None])[order], firsts) / weights[:, None]
+        again = np.argsort(order[firsts])
+        chosen = order[firsts[again]]
+        return Sample(self.matrix[chosen], means[again], weights[again], self.positions[chosen], self.is_whole)
+
+    def filling(self, encoding: Encoding) -> Encoding:
+        """Gaps are filled with the column's mean, or with the levels' shares."""
+        columns = []
+        for column, values in zip(encoding.columns, self.matrix.T, strict=True):
+            present = ~np.isnan(values)
+            shares = self.weights[present] / max(self.weights[present].sum(), 1e-300)
+            if column.levels is None:
+                # Rounding must not make the fill of a constant column a second value.
+                known = values[present]
+                fill = [float(np.clip(shares @ known, known.min(), known.max())) if len(known) else 0.0]
+            else:
+                fill = np.bincount(values[present].astype(int), shares, len(column.levels)).tolist()
+            columns.append(replace(column, fill=tuple(fill)))
+        return replace(encoding, columns=tuple(columns))
+
+    def folds(self, cv: Any, X: Any, y: Any, groups: Any, classes: bool) -> list[Fold] | None:
+        """The user's splits, as positions among these rows."""
+        if cv is None and groups is None:
+            return None
+        if groups is not None:
+            if np.shape(groups) != (len(y),):
+                raise InputError(f"groups has shape {np.shape(groups)}, but there are {len(y)} rows. Give one a row.")
+            groups = pd.factorize(pd.Series(groups), use_na_sentinel=False)[0]
+            if not groups.any():
+                raise InputError("All rows are in one group, so none can be held out. Give two groups or more.")
+        splitter = GroupKFold(min(FOLDS, groups.max() + 1)) if cv is None else check_cv(cv, y, classifier=classes)
+        folds = []
+        for train, test in splitter.split(X, y, groups):
+            fold = Fold(*(np.flatnonzero(np.isin(self.positions, part)) for part in (train, test)))
+            if len(fold.train) > 1 and len(fold.held):
+                folds = [*folds[1 - 2 * FOLDS :], fold]
+        if not folds:
+            raise InputError("cv gave no split with rows on both sides. Use a splitter such as KFold(5).")
+        return folds
+
+
+def _sorted_runs(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An order of the rows that depends on their values alone, and where in it each run of equal rows starts."""
+    order = np.argsort(table[:, 0])
+    if (np.diff(table[order, 0]) > 0).all():
+        return order, np.arange(len(order))
+    keys = np.where(np.isnan(table), np.inf, table)
+    order = np.lexsort(keys.T[::-1])
+    keys = keys[order]
+    return order, np.flatnonzero(np.r_[True, (keys[1:] != keys[:-1]).any(axis=1)])
+
+
+def searched_rows(features: int, outputs: int, seconds: float | None) -> int:
+    """How many rows the search may hold. With little time, fewer are worth preparing."""
+    values = SEARCHED_VALUES if seconds is None else min(SEARCHED_VALUES, seconds * 500_000)
+    return max(FEWEST_SEARCHED_ROWS, int(values / (features + outputs)))

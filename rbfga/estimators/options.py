@@ -1,0 +1,117 @@
+"""Checking an estimator's parameters, and turning them into the search's terms."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from rbfga import limits
+from rbfga.errors import InputError
+from rbfga.estimators.scaling import Scaling
+from rbfga.network.bases import Basis
+from rbfga.network.encoding import as_numbers
+from rbfga.search import starts
+from rbfga.search.settings import Search, Spec, check_count, check_positive
+
+METHODS = ("memetic", "ga", "gradient", "two-stage", "exact")
+
+
+def _is(value: Any, *words: str) -> bool:
+    return isinstance(value, str) and value in words
+
+
+def check(settings: dict[str, Any]) -> None:
+    """Everything that can be checked before the data is read."""
+    if not _is(settings["method"], *METHODS):
+        raise InputError(f"method={settings['method']!r} is unknown. Use one of {', '.join(METHODS)}.")
+    if isinstance(settings["init"], str) and settings["init"] not in starts.NAMES:
+        raise InputError(
+            f"init={settings['init']!r} is unknown. Use {', '.join(starts.NAMES)}, or an array of centres."
+        )
+    if isinstance(settings["radii"], str) and settings["radii"] not in ("auto", "spherical", "elliptical"):
+        raise InputError(f"radii={settings['radii']!r} is unknown. Use auto, spherical, elliptical, or numbers.")
+    _basis(settings["basis"])
+    if not _is(settings["n_centers"], "auto"):
+        check_count("n_centers", settings["n_centers"], 1, limits.UNITS)
+    check_count("max_centers", settings["max_centers"], 1, limits.UNITS)
+    alpha = settings["alpha"]
+    if not _is(alpha, "auto") and not (isinstance(alpha, Real) and 0 <= float(alpha) < math.inf):
+        raise InputError(f"alpha={alpha!r} must be 'auto', or a number that is not negative.")
+    for name in "bias", "scale", "warm_start":
+        if not isinstance(settings[name], bool | np.bool_):
+            raise InputError(f"{name}={settings[name]!r} must be True or False.")
+    if settings["max_time"] is not None:
+        check_positive("max_time", settings["max_time"])
+    jobs = settings["n_jobs"]
+    if jobs is not None and (not isinstance(jobs, Integral) or jobs == 0):
+        raise InputError(f"n_jobs={jobs!r} must be a number of workers, or -1 for all cores.")
+    if not isinstance(settings["search"], Search | None):
+        raise InputError(f"search={settings['search']!r} must be a rbfga.Search, or None.")
+    if not isinstance(settings["verbose"], Integral):
+        raise InputError(f"verbose={settings['verbose']!r} must be 0, 1 or 2.")
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    """A generator of the fit's own. None draws from the system, never from NumPy's global state."""
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return np.random.default_rng(int.from_bytes(random_state.bytes(8)))
+    if random_state is not None:
+        check_count("random_state", random_state, 0, 2**128)
+    return np.random.default_rng(random_state)
+
+
+def _basis(basis: Any) -> Basis | None:
+    return None if _is(basis, "auto") else basis if isinstance(basis, Basis) else Basis(basis)
+
+
+def to_spec(settings: dict[str, Any], scaling: Scaling, rows: int, classes: bool) -> Spec:
+    units = None if _is(settings["n_centers"], "auto") else int(settings["n_centers"])
+    init, shape, fixed_radii = settings["init"], settings["radii"], None
+    if not isinstance(init, str):
+        init = scaling.points(_given_centers(init, units, len(scaling.offset)).T).T
+        units = len(init)
+    elif units is not None:
+        units = min(units, rows)
+    if not isinstance(shape, str):
+        radii = _given_radii(shape, None if settings["method"] == "exact" else units, len(scaling.offset))
+        shape, fixed_radii = "fixed", np.log(radii / scaling.scale)[:, scaling.kept]
+    return Spec(
+        method=settings["method"],
+        units=units,
+        most_units=int(settings["max_centers"]),
+        init=init,
+        basis=_basis(settings["basis"]),
+        shape=None if shape == "auto" else shape,
+        fixed_radii=fixed_radii,
+        alpha=None if _is(settings["alpha"], "auto") else settings["alpha"] / scaling.mean_weight,
+        bias=bool(settings["bias"]),
+        classes=classes,
+        search=settings["search"] or Search(),
+    )
+
+
+def _given_centers(init: Any, units: int | None, features: int) -> np.ndarray:
+    centers = as_numbers(init, "init")
+    centers = centers[:, None] if centers.ndim == 1 and features == 1 else centers
+    if centers.ndim != 2 or centers.shape[1] != features or not 0 < len(centers) <= limits.UNITS:
+        raise InputError(f"init has shape {centers.shape}. Give 1 to {limits.UNITS} centres of {features} values each.")
+    if not np.isfinite(centers).all():
+        raise InputError("init contains NaN or infinity. Give a number for every coordinate.")
+    if units not in (None, len(centers)):
+        raise InputError(f"init has {len(centers)} centres, but n_centers={units}. Leave n_centers at 'auto'.")
+    return centers
+
+
+def _given_radii(given: Any, units: int | None, features: int) -> np.ndarray:
+    """A flat list is one radius for each input; or, where its length rules that out, for each unit."""
+    radii = as_numbers(given, "radii")
+    if not (np.isfinite(radii) & (radii > 0)).all():
+        raise InputError(f"radii={given!r} must be positive numbers.")
+    radii = radii[:, None] if radii.ndim == 1 and len(radii) != features else np.atleast_2d(radii)
+    if radii.ndim != 2 or radii.shape[0] not in (1, units) or radii.shape[1] not in (1, features):
+        raise InputError(
+            f"radii has shape {np.shape(given)}. Give one number, one for each of the {features} inputs, "
+            "or, with n_centers set, a row for each unit."
+        )
+    return radii

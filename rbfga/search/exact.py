@@ -1,0 +1,111 @@
+"""A centre on every distinct row: (K + alpha I) w + b = y, with sum(w) = 0 if there is a bias."""
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.spatial.distance import cdist
+
+from rbfga.network.bases import Basis
+from rbfga.network.model import softmax
+from rbfga.search import front, logistic
+from rbfga.search.chromosome import Chromosome, Traits
+from rbfga.search.classic import plain_traits
+from rbfga.search.finishing import Outcome
+from rbfga.search.rows import Rows
+from rbfga.search.task import Task
+
+TUNED_ROWS = 500
+PASSES_THROUGH = 1e-6  # the largest standardised residual of the linear system that counts as solved
+
+
+def interpolate(task: Task) -> Outcome:
+    spec, rows = task.spec, task.rows
+    traits = Traits(plain_traits(spec).basis, spec.alpha or 0.0, "fixed")
+    if spec.fixed_radii is None:
+        sample = rows.head(TUNED_ROWS)
+        radii = np.full(len(rows.points), _best_radius(sample, traits, spec.bias))
+    else:
+        sample = rows.head(max(min(len(rows) // 4, TUNED_ROWS), 100))
+        radii = np.exp(spec.fixed_radii[0])
+    predicted = sample.targets - _left_out_residuals(sample, radii, traits, spec.bias)[0]
+    weights, miss = _solve(rows, radii, traits, spec.bias)
+    # A radius that suits the sample may be too wide for all the rows to be told apart.
+    for _ in range(20 * (spec.fixed_radii is None)):
+        if miss < PASSES_THROUGH:
+            break
+        radii *= 0.5
+        weights, miss = _solve(rows, radii, traits, spec.bias)
+    chromosome = Chromosome.of(rows.points.T, np.log(radii), traits)
+    chromosome.weights, chromosome.error = weights, 0.0
+    if traits.alpha:
+        ridged = traits.alpha * weights[: len(rows)].T / (1 if rows.weights is None else rows.weights)
+        chromosome.error = float(rows.mean(np.square(ridged)).mean())
+    if spec.classes:
+        sharpness = min(1.25 ** np.arange(16), key=lambda factor: logistic.log_loss(factor * predicted, sample))
+        chromosome.weights, predicted = sharpness * weights, softmax(sharpness * predicted, axis=0)
+    point = front.judged(chromosome, predicted, sample)
+    return Outcome([point], point, np.arange(len(sample)), predicted)
+
+
+def _kernel(points: np.ndarray, others: np.ndarray, basis: Basis) -> np.ndarray:
+    a, b = basis.affine
+    squared = cdist(points, others, "sqeuclidean")
+    squared *= a
+    if b:
+        squared += b
+    return basis.activate(squared)
+
+
+def _system(rows: Rows, radii: np.ndarray, traits: Traits) -> np.ndarray:
+    points = np.ascontiguousarray(rows.points.T / radii)
+    system = _kernel(points, points, traits.basis)
+    # A row that stands for several gets a share of the ridge, as its copies together would.
+    system.flat[:: len(rows) + 1] += traits.alpha / (1 if rows.weights is None else rows.weights)
+    return system
+
+
+def _solve(rows: Rows, radii: np.ndarray, traits: Traits, bias: bool) -> tuple[np.ndarray, float]:
+    """The weights, and the largest residual that rounding leaves on a sample of the equations."""
+    sides, system = np.vstack([rows.targets, np.ones(len(rows))]).T, _system(rows, radii, traits)
+    checked = system[:TUNED_ROWS].copy()
+    failed = traits.basis.name == "multiquadric"  # its matrix is never positive definite
+    if not failed:
+        _, solved, failed = lapack.dposv(system.T, sides, overwrite_a=True)
+        if failed:
+            del system
+            system = _system(rows, radii, traits)
+    if failed:
+        _, _, solved, singular = lapack.dgesv(system.T, sides, overwrite_a=True)
+        if singular:
+            solved = np.linalg.lstsq(_system(rows, radii, traits), sides)[0]
+    weights, for_ones = solved[:, :-1], solved[:, -1:]
+    intercept = weights.sum(axis=0) / for_ones.sum() * bias
+    weights = weights - for_ones * intercept
+    miss = np.abs(checked @ weights + intercept - sides[:TUNED_ROWS, :-1]).max()
+    return np.vstack([weights, intercept]) if bias else weights, float(miss)
+
+
+def _left_out_residuals(rows: Rows, radii: np.ndarray, traits: Traits, bias: bool) -> tuple[np.ndarray, float]:
+    """By Rippa's formula, w_i / (A^-1)_ii; and how far rounding keeps the fit from the data."""
+    count, system = len(rows), np.pad(_system(rows, radii, traits), (0, bias), constant_values=1.0)
+    system[count:, count:] = 0
+    sides = np.pad(rows.targets.T, ((0, bias), (0, 0)))
+    _, _, solved, singular = lapack.dgesv(system, np.hstack([sides, np.eye(len(system))]))
+    if singular or count == 1:
+        return rows.targets.copy(), np.inf
+    weights, inverse = np.hsplit(solved, [len(rows.targets)])
+    return (weights[:count] / inverse.diagonal()[:count, None]).T, float(np.abs(system @ weights - sides).max())
+
+
+def _best_radius(rows: Rows, traits: Traits, bias: bool) -> float:
+    """Widen from well below the rows' spacing, for as long as the system can be solved."""
+    distances = cdist(rows.points.T, rows.points.T)
+    np.fill_diagonal(distances, np.inf)
+    spacing = float(np.median(distances.min(axis=0))) if len(rows) > 1 else 1.0
+    best, least = spacing / 4, np.inf
+    for radius in spacing / 4 * 1.5 ** np.arange(18):
+        residuals, miss = _left_out_residuals(rows, np.full(len(rows.points), radius), traits, bias)
+        if not miss < PASSES_THROUGH / 10:
+            break
+        if (error := float(rows.mean(np.square(residuals)).sum())) < least:
+            best, least = radius, error
+    return best

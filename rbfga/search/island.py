@@ -1,0 +1,173 @@
+"""One population, and the generation loop that every method shares."""
+
+import statistics
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from deap import base, tools
+
+from rbfga.search.breeding import mend, stranger, toolbox_for
+from rbfga.search.chromosome import Chromosome, Start, same_fitness
+from rbfga.search.evaluation import outputs
+from rbfga.search.meter import Meter
+from rbfga.search.rows import Rows
+from rbfga.search.task import Fold, Task
+
+LEAST_GAIN = 1e-4  # relative; less counts as stagnation
+EXACT = 1e-26  # a standardised MSE that rounding would explain
+FOUNDER_SHARE = 0.25
+
+STATISTICS = tools.Statistics(key=lambda chromosome: -chromosome.fitness.wvalues[0])
+STATISTICS.register("best_fitness", min)
+STATISTICS.register("median_fitness", statistics.median)
+
+
+class Pace(NamedTuple):
+    """How a method runs the loop."""
+
+    population: int
+    brood: int
+    crossover_rate: float
+    mutation_rate: float
+    patience: int
+    refinement: float  # the most that one child's refinement may spend
+
+
+class Generation(NamedTuple):
+    """`evaluations` are this generation's alone, and `moment` is a reading of `time.perf_counter`."""
+
+    phase: str
+    island: int
+    generation: int
+    evaluations: int
+    moment: float
+    best_fitness: float
+    median_fitness: float
+    train_rmse: float
+    diversity: float
+    champion: Chromosome
+
+
+@dataclass
+class Island:
+    index: int
+    fold: Fold | None
+    starts: list[Start]
+    pace: Pace
+    meter: Meter
+    rng: np.random.Generator
+    error_unit: float  # turns a standardised MSE into a fitness
+    arrivals: list[Chromosome] = field(default_factory=list)  # to be evaluated here, and then to compete
+    population: list[Chromosome] = field(default_factory=list)  # best first
+    hall: tools.HallOfFame = field(default_factory=lambda: tools.HallOfFame(1, same_fitness))
+    front: tools.ParetoFront = field(default_factory=lambda: tools.ParetoFront(same_fitness))
+    success: dict[str, float] = field(default_factory=dict)
+    searched_rows: int | None = None
+    generation: int = 0
+    last_gain: int = 0
+    stop_reason: str | None = None
+
+    @property
+    def champion(self) -> Chromosome:
+        return self.hall[0]
+
+    def search_more_rows(self, rows: int) -> None:
+        """Fitness on other rows cannot be compared, so everyone is judged again."""
+        self.searched_rows, self.arrivals, self.population = rows, self.arrivals + self.population, []
+        self.front.clear()
+
+    def evolve(self, task: Task, until: float) -> Iterator[Generation]:
+        """Run whole generations until the meter reads `until`."""
+        split = task.split(self.fold, self.searched_rows)
+        toolbox = toolbox_for(self, task, split)
+        while self.stop_reason is None and (not self.population or self.meter.spent < until):
+            before = self.meter.evaluations
+            with self.meter, np.errstate(all="ignore"):
+                self._step(toolbox, task)
+            yield Generation(
+                "evolve",
+                self.index,
+                self.generation,
+                self.meter.evaluations - before,
+                time.perf_counter(),
+                train_rmse=train_rmse(self.champion, task, split.train),
+                diversity=_diversity(self.population),
+                champion=self.champion,
+                **STATISTICS.compile(self.population),
+            )
+            self._check_for_stop(task)
+            self.generation += 1
+
+    def _step(self, toolbox: base.Toolbox, task: Task) -> None:
+        founding, spec = self.generation == 0, task.spec
+        if founding:
+            offspring = toolbox.found(self.starts, self.pace.population)
+        else:
+            offspring = self._breed(toolbox, task) if self.population else []
+        arrivals, self.arrivals = [toolbox.clone(arrival) for arrival in self.arrivals], []
+        for arrival in arrivals:
+            arrival.fitness.values = toolbox.evaluate(arrival)
+        judged, refines = arrivals, hasattr(toolbox, "refine")
+        for child in offspring:
+            if judged and self.meter.timed and self.meter.left <= 0:
+                break
+            mend(child, spec.fixed_radii)
+            if refines:
+                toolbox.refine(child, allowance=self.pace.refinement * (FOUNDER_SHARE if founding else 1))
+            child.fitness.values = toolbox.evaluate(child)
+            judged.append(child)
+        self.meter.charge(calls=12 * len(judged) + 60)
+
+        record = self.champion.fitness.values[0] if self.population else np.inf
+        if not self.population:
+            self.hall.clear()
+        self.population = toolbox.survive(self.population + judged, self.pace.population)
+        self.hall.update(self.population[:1])
+        if spec.units is None:
+            self.front.update(judged)
+        gained = bool(record - self.champion.fitness.values[0] > LEAST_GAIN * abs(self.champion.fitness.values[0]))
+        if gained:
+            self.last_gain = self.generation
+        if refines:
+            toolbox.reward(gained)
+
+    def _breed(self, toolbox: base.Toolbox, task: Task) -> list[Chromosome]:
+        brood, rng = self.pace.brood, self.rng
+        if not task.spec.uses("inheritance"):
+            return [stranger(self.champion, toolbox, task, rng) for _ in range(brood)]
+        parents = toolbox.select(self.population, brood + brood % 2)
+        children = [toolbox.clone(parent) for parent in parents]
+        crossed = (rng.random(len(children) // 2) < self.pace.crossover_rate).tolist()
+        for pair, cross in enumerate(crossed):
+            if cross and parents[2 * pair] is not parents[2 * pair + 1]:
+                children[2 * pair : 2 * pair + 2] = toolbox.mate(*children[2 * pair : 2 * pair + 2])
+        mutated = (rng.random(brood) < self.pace.mutation_rate).tolist()
+        return [toolbox.mutate(child)[0] if mutate else child for child, mutate in zip(children, mutated, strict=False)]
+
+    def _check_for_stop(self, task: Task) -> None:
+        generations = task.spec.search.generations
+        if generations is not None and self.generation >= generations:
+            self.stop_reason = f"Ran the {generations} generations that were asked for."
+        elif self.champion.error < EXACT:
+            self.stop_reason = "The fit is exact."
+        elif self.generation - self.last_gain >= self.pace.patience:
+            self.stop_reason = f"No gain in {self.pace.patience} generations; Search(patience=...) waits longer."
+
+
+def train_rmse(chromosome: Chromosome, task: Task, rows: Rows) -> float:
+    if len(set(task.target_scale.ravel().tolist())) == 1:
+        return float(task.target_scale[0, 0] * chromosome.error**0.5)
+    rows = rows.head(5000)
+    return task.rmse(rows.mean(np.square(outputs(chromosome, rows, Meter(0)) - rows.targets)))
+
+
+def _diversity(population: list[Chromosome]) -> float:
+    """The spread of the members' average units, a measure that ignores the units' order and number."""
+    sizes = np.array([len(member.genes) for member in population])
+    sums = np.add.reduceat(np.concatenate([member.genes for member in population]), sizes.cumsum() - sizes)
+    means = sums / sizes[:, None]
+    means -= means.sum(axis=0) / len(means)
+    return float(np.vdot(means, means) / means.size) ** 0.5
