@@ -74,6 +74,13 @@ def test_narrow_units_far_from_the_origin(basis, radius):
     assert_allclose(network.gradient(X) * radius, expected, atol=1e-8)
 
 
+def test_large_weights_that_cancel_do_not_magnify_the_expansions_rounding():
+    centers = np.array([[-30], [-30 + 1e-5], [30], [30 + 1e-5]])
+    arrays = {"offset": np.zeros(1), "scale": np.ones(1), "radii": np.ones((4, 1))}
+    network = with_group(random_network(numbers(1)), centers=centers, weights=np.c_[[1e5, -1e5, 1e5, -1e5]], **arrays)
+    assert_follows_formula(network, pd.DataFrame(np.linspace(28, 32, 50)), 1e-9)
+
+
 def test_an_input_with_huge_radii_is_ignored():
     network = NETWORKS["ignored input"]
     X = rows_for(network, gaps=False).to_numpy()

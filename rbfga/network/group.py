@@ -11,6 +11,7 @@ from rbfga.network.bases import Basis
 from rbfga.network.frozen import Frozen
 
 # The expanded square loses about this factor of precision at worst; sharper units take the direct formula.
+# So do units whose weights are so much larger than the output that they magnify a smaller loss as far.
 MOST_CANCELLATION = 1e5
 FARTHEST = 1e100  # squares of anything nearer stay finite
 
@@ -20,7 +21,17 @@ class _Expansion(NamedTuple):
     centers: np.ndarray  # mixed, and relative to the origin
     K: np.ndarray
     folded: np.ndarray
-    sharp: list[int]
+    sharp: np.ndarray
+
+
+def _squared_distances(points: np.ndarray, centers: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """(axes, rows) -> (units, rows), by the direct formula."""
+    s = np.zeros((len(centers), points.shape[1]))
+    for values, center, radius in zip(points, centers.T, radii.T, strict=True):
+        steps = values - center[:, None]
+        steps /= radius[:, None]
+        s += np.square(steps, out=steps)
+    return s
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +68,14 @@ class Group(Frozen):
         origin = np.median(self.centers, axis=0)
         centers = self.centers - origin if self.mix is None else (self.centers - origin) @ self.mix
         K = design.coefficients(centers, self.radii**-2.0)
-        sharp = np.flatnonzero(K[:, -1] > MOST_CANCELLATION).tolist()
+        sharp = np.flatnonzero(K[:, -1] * self._magnification(centers) > MOST_CANCELLATION)
         return _Expansion(origin[:, None], centers, K, design.fold(K, self.basis), sharp)
+
+    def _magnification(self, centers: np.ndarray) -> np.ndarray:
+        """Each unit's weight over the size of the output, which is probed at a few centres; at least 1."""
+        probes = centers[:: max(1, len(centers) // 8)].T
+        size = np.abs(self.weights.T @ self.basis(_squared_distances(probes, centers, self.radii))).max(axis=1)
+        return (np.abs(self.weights) / np.where(size > 0, size, np.inf)).max(axis=1).clip(1, FARTHEST)
 
     def _scaled(self, columns: np.ndarray) -> np.ndarray:
         u = columns - self.offset[:, None]
@@ -73,10 +90,9 @@ class Group(Frozen):
     def _activations(self, features: np.ndarray) -> np.ndarray:
         _, centers, _, folded, sharp = self._expansion
         t = folded @ features
-        a, b = self.basis.affine
-        for unit in sharp:
-            steps = (features[: len(self.scale)].T - centers[unit]) / self.radii[unit]
-            t[unit] = a * np.vecdot(steps, steps) + b
+        if len(sharp):
+            a, b = self.basis.affine
+            t[sharp] = a * _squared_distances(features[: len(self.scale)], centers[sharp], self.radii[sharp]) + b
         return self.basis.activate(t)
 
     def activations(self, columns: np.ndarray) -> np.ndarray:
