@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from sklearn.linear_model import Ridge, RidgeCV
 
-from rbfga import ModelFile
+from rbfga import ModelFile, RBFRegressor, Search
 from rbfga.explore import page
 from rbfga.network.storage import Snapshot
 from tests.networks import BASES, HOSTILE, MIXED, NETWORKS, numbers, random_network, rows_for, with_group
@@ -216,6 +216,17 @@ def test_the_replay_steps_and_plays(visit):
     tab.click("#play")
     expect(tab.locator("#replay-facts b")).to_have_text(["0.333", "5", "20", "evolve"])
     expect(tab.locator("#play")).to_have_text("Play")
+
+
+def test_a_fitted_model_replays_its_search(visit, tmp_path):
+    X, y = noisy_data(PLANE)
+    model = RBFRegressor(n_centers=6, search=Search(effort=0.02), random_state=0).fit(X, y)
+    model.save(tmp_path / "model.json")
+    saved = ModelFile.load(tmp_path / "model.json")
+    tab = visit(saved.network, X, y, saved.replay)
+    assert figures(tab, "playground-errors")[2] == pytest.approx(np.sqrt(np.mean((model.predict(X) - y) ** 2)))
+    tab.fill("#frame", "0")
+    assert figures(tab, "replay-facts") == pytest.approx(saved.replay[0].train_rmse)
 
 
 @pytest.mark.parametrize("with_data", [False, True], ids=["no data", "data"])

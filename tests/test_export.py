@@ -16,7 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from rbfga import InputError
+from rbfga import InputError, RBFClassifier, RBFRegressor, Search
 from rbfga.export import SUFFIXES, export
 from rbfga.network.encoding import Column, level_text
 from tests.networks import NETWORKS, category, random_network, rows_for, with_group
@@ -146,6 +146,16 @@ def test_narrow_units_on_inputs_with_a_large_offset(to, tmp_path):
 def test_any_text_stays_text(to, tmp_path_factory, texts):
     network = random_network((Column(texts[0], (0.0,)), category(texts[1], texts)), classes=tuple(texts))
     assert_export_matches(network, rows_for(network), to, tmp_path_factory.mktemp("text"))
+
+
+@pytest.mark.parametrize("estimator", [RBFRegressor, RBFClassifier])
+def test_a_fitted_model_is_exported_faithfully(estimator, tmp_path):
+    frame = rows_for(NETWORKS["categories and gaps"], 150)
+    y = np.sin(frame.length.fillna(0)) + (frame.colour == "red")
+    model = estimator(n_centers=6, search=Search(effort=0.02), random_state=0)
+    model.fit(frame, y if estimator is RBFRegressor else np.where(y > 0.3, "high", "low"))
+    for to in SUFFIXES:
+        assert_export_matches(model.network_, frame, to, tmp_path)
 
 
 @pytest.mark.parametrize("to", ["python", "js"])

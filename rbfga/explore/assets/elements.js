@@ -57,7 +57,7 @@ function extent(values) {
 
 /** With as many digits as tell apart values that differ by `resolution`. */
 function numberText(value, resolution = Math.abs(value) / 100) {
-  if (!Number.isFinite(value)) return "undefined";
+  if (!Number.isFinite(value)) return "n/a";
   if (Math.abs(value) <= resolution / 2) return "0";
   const digits = clamp(Math.floor(Math.log10(Math.abs(value))) - Math.floor(Math.log10(resolution)) + 1, 1, 16);
   const rounded = Number(value.toPrecision(digits));

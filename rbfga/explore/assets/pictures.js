@@ -1,6 +1,7 @@
 // Networks drawn as curves and maps, with the data and the units on top.
 
 const BANDS = 16;
+const MOST_SHAPES = 20; // more would hide the picture, so then only the selected unit has one
 const MAP_WORK = 6e6; // multiplications that fit in a frame or two
 const UNIT_STRIP = 0.16; // the share of a one-input picture that shows the units
 
@@ -169,7 +170,7 @@ function drawUnitShapes(plot, units, chosen) {
   const [axis] = axes;
   if (axes.some(({ levels }) => levels)) return;
   plot.clipped(() => {
-    for (const unit of units.length > 48 ? units.filter((unit) => unit === chosen) : units) {
+    for (const unit of units.length > MOST_SHAPES ? units.filter((unit) => unit === chosen) : units) {
       plot.pen.globalAlpha = unit === chosen ? 1 : 0.5;
       const width = unit === chosen ? 2.25 : 1;
       if (axes.length === 2) {

@@ -22,6 +22,7 @@ function setUpPlayground() {
   const [countSlider, radiusSlider, ridgeSlider] = ["units", "radius", "ridge"].map(byId);
   const problem = fittingProblem();
   const savedAnswers = goal.rows.map(saved.at);
+  const savedError = () => errorOf((i) => savedAnswers[i]);
   const changed = oncePerFrame(draw);
   const handles = [];
   // Units beyond the slider's count are kept, so that sliding back restores them.
@@ -33,9 +34,9 @@ function setUpPlayground() {
     units = start;
     countSlider.value = units.length;
     radiusSlider.value = 0;
-    const powers = [Number(ridgeSlider.min), -6, -2];
-    const errors = powers.map((power) => fitUnits(problem, units, 1, ridgeAt(power)).leftOutError);
-    ridgeSlider.value = powers[largest(errors.map((error) => (Number.isNaN(error) ? -Infinity : -error)))];
+    // The strongest ridge that fits about as closely as the saved model does.
+    const closeEnough = (power) => fitUnits(problem, units, 1, ridgeAt(power)).error <= 1.05 * savedError();
+    ridgeSlider.value = [-2, -6].find(closeEnough) ?? ridgeSlider.min;
   }
 
   function move(j, values) {
@@ -96,7 +97,7 @@ function setUpPlayground() {
       [errorName, fit.error],
       ["Leave-one-out", fit.leftOutError],
     ];
-    if (!content.surface) errors.push(["Saved model", errorOf((i) => savedAnswers[i])]);
+    if (!content.surface) errors.push(["Saved model", savedError()]);
     byId("playground-errors").replaceChildren(...errors.map(([name, error]) => figure(name, errorText(error), error)));
   }
 

@@ -38,8 +38,8 @@ class Plot {
     const upTicks = ticksOf(up, (this.bottom - this.top) / 45);
     const widest = Math.min(width / (up.levels ? 5 : 3), Math.max(0, ...upTicks.map(({ text }) => this.measure(text))));
     this.left = Math.ceil(widest) + (up.name ? 28 : 10);
-    this.width = this.right - this.left;
-    this.height = this.bottom - this.top;
+    this.width = Math.max(1, this.right - this.left);
+    this.height = Math.max(1, this.bottom - this.top);
     this.drawAxes(upTicks, widest);
   }
 
