@@ -19,9 +19,13 @@ def on_cluster(address: str | None) -> Iterator[None]:
 
     try:
         from distributed import Client
+        from distributed.comm import get_address_host_port
     except ImportError as error:
         raise InputError("A scheduler needs Dask. Install it with: pip install 'dask[distributed]'") from error
     try:
+        # A client that is given a malformed address hangs when it is closed.
+        if not 0 < get_address_host_port(address)[1] < 2**16:
+            raise ValueError("there is no such port")
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(

@@ -11,6 +11,7 @@ from joblib import Parallel, delayed
 
 from rbfga import Basis, InputError, RBFNetwork, RBFRegressor, Search, cluster
 from rbfga.cli.baselines import LINEAR, baseline_errors
+from rbfga.cli.interrupts import one_interrupt
 from rbfga.tables import Dataset
 from tests.commands import rbfga_in_empty_folder  # noqa: F401
 from tests.networks import numbers, random_network
@@ -106,10 +107,7 @@ def test_resume_keeps_the_columns_and_the_earlier_file(rbfga, rows):
 def test_ctrl_c_saves_the_best_so_far():
     command = [sys.executable, "-m", "rbfga", "fit", "friedman1", "--effort", "20", "--jobs", "1"]
 
-    def listen_for_ctrl_c():  # a background job inherits a deaf ear
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=listen_for_ctrl_c) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if line.startswith("Fitting"))
         process.send_signal(signal.SIGINT)
         said = process.stderr.read()
@@ -117,6 +115,18 @@ def test_ctrl_c_saves_the_best_so_far():
     assert "Saved the best model so far to model.json" in said
     assert "Traceback" not in said
     assert len(RBFNetwork.load("model.json").inputs) == 10
+
+
+def test_a_second_ctrl_c_does_not_stop_the_saving():
+    usual, heard = signal.getsignal(signal.SIGINT), 0
+    with one_interrupt():
+        for _ in range(2):
+            try:
+                signal.raise_signal(signal.SIGINT)
+            except KeyboardInterrupt:
+                heard += 1
+    assert heard == 1
+    assert signal.getsignal(signal.SIGINT) is usual
 
 
 @pytest.mark.parametrize(
@@ -134,6 +144,7 @@ def test_ctrl_c_saves_the_best_so_far():
         ("d.csv --effort 0", "effort"),
         ("d.csv --max-time -3", "max_time"),
         ("d.csv --power 2", "inverse-multiquadric"),
+        ("d.csv --scheduler bogus://", "tcp://HOST:PORT"),
         ("d.csv --jobs 0", "--jobs"),
         ("d.csv --groups a --time-series", "one of them"),
         ("d.csv --resume d.csv", "not a model file"),

@@ -96,7 +96,7 @@ def model_figures(saved: "ModelFile", X: Any = None, y: Any = None, baseline: fl
     """The figures that the model file has the contents for. X and y are drawn with the fit."""
     from rbfga import plots
 
-    if any(saved.history.values()):
+    if any(len(column) > 1 for column in saved.history.values()):
         yield "convergence", plots.convergence_figure(saved.history)
     yield from front_figures(saved, baseline)
     if len(saved.network.relevance) > 1:

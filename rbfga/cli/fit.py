@@ -1,5 +1,6 @@
 """`rbfga fit`."""
 
+import re
 import time
 from itertools import chain
 from pathlib import Path
@@ -9,6 +10,7 @@ from typer import Exit, Option
 
 from rbfga.cli.console import note, say
 from rbfga.cli.figures import PlotFolder, Plotting, accuracy_figures, announce, model_figures
+from rbfga.cli.interrupts import INTERRUPTED, one_interrupt
 from rbfga.cli.options import Columns, DataSource, Reading
 from rbfga.cli.progress import showing_progress
 from rbfga.cli.report import show_errors, show_front, show_relevance
@@ -20,7 +22,6 @@ from rbfga.files import check_writable
 if TYPE_CHECKING:
     from rbfga.tables import Dataset
 
-INTERRUPTED = 130  # as shells report Ctrl-C
 TIME_FOLDS = 5
 
 
@@ -57,18 +58,25 @@ def fit(
 
     model = _estimator(dataset, resume).set_params(**parameters, cv=_time_splitter(dataset) if time_series else None)
     before, started = getattr(model, "network_", None), time.monotonic()
-    try:
-        _search(model, dataset, settings)
-    except KeyboardInterrupt:
-        if getattr(model, "network_", None) is before:
-            note("Interrupted before there was a new network. Nothing was written.")
-        else:
+    with one_interrupt():
+        try:
+            _search(model, dataset, settings)
             model.save(out)
-            note(f"Interrupted. Saved the best model so far to {out}. To go on from it, add: --resume {out}")
-        raise Exit(INTERRUPTED) from None
-    model.save(out)
-    note(f"Fitted in {time.monotonic() - started:.1f} s. {model.stop_reason_}\nWrote {out}")
+        except KeyboardInterrupt:
+            if getattr(model, "network_", None) is before:
+                note("Interrupted before there was a new network. Nothing was written.")
+            else:
+                model.save(out)
+                note(f"Interrupted. Saved the best model so far to {out}. To go on from it, add: --resume {out}")
+            raise Exit(INTERRUPTED) from None
+    note(f"Fitted in {time.monotonic() - started:.1f} s. {_in_options(model.stop_reason_)}\nWrote {out}")
     _report(model, dataset, folder)
+
+
+def _in_options(reason: str) -> str:
+    """The estimator's reason for stopping, without advice that only Python can follow."""
+    reason = reason.replace("Search(effort=...)", "--effort").replace("max_time", "--max-time")
+    return re.sub(r"; Search\(.*", ".", reason)
 
 
 def _estimator(dataset: "Dataset", resume: Path | None) -> Any:

@@ -33,7 +33,7 @@ def front(
     if centers and out:
         saved = replace(saved, network=saved.with_centers(centers))
         saved.save(out)
-        note(f"Wrote {out}, with {saved.network.n_centers} unit(s)")
+        note(f"Wrote {out}, with the {saved.network.n_centers}-unit network")
     show_front(saved)
     if folder:
         announce(folder.write(front_figures(saved)))

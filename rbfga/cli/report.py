@@ -25,7 +25,7 @@ def _error_text(network: "RBFNetwork", error: float | None) -> str:
 
 
 def show_errors(network: "RBFNetwork", baselines: Mapping[str, float]) -> None:
-    errors = {f"RBF network, {network.n_centers} unit(s)": network.held_out_error, **baselines}
+    errors = {f"{network.n_centers}-unit RBF network": network.held_out_error, **baselines}
     rows = [(name, _error_text(network, error)) for name, error in errors.items()]
     show_table(["Model", _error_heading(network)], rows, left=[0])
 

@@ -35,8 +35,9 @@ def convergence_figure(history: pd.DataFrame | Mapping[str, Sequence[Any]]) -> F
     legend = {}
     for color, (phase, records) in zip(cycle(PALETTE), frame.groupby("phase", sort=False)):
         for _, island in records.groupby("island", sort=False):
+            size = 3.5 if len(records) > 1 else 11
             (legend[label(phase)],) = axes.plot(
-                island["evaluations"], island["train_rmse"], ".-", color=color, linewidth=1.1, markersize=3.5
+                island["evaluations"], island["train_rmse"], ".-", color=color, linewidth=1.1, markersize=size
             )
     axes.set(xlabel="Evaluations", ylabel="Training RMSE of the champion")
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
@@ -57,7 +58,9 @@ def front_figure(front: Sequence[RBFNetwork], chosen: RBFNetwork, baseline: floa
     axes.plot(units, errors, "o-", color=BLUE, markersize=4, linewidth=1.2, label="Front")
     if chosen.held_out_error is not None:
         ring: dict[str, Any] = {"markersize": 11, "fillstyle": "none", "markeredgewidth": 1.6, "color": VERMILION}
-        axes.plot(chosen.n_centers, chosen.held_out_error, "o", label=f"Chosen: {chosen.n_centers}", **ring)
+        axes.plot(
+            chosen.n_centers, chosen.held_out_error, "o", label=f"Chosen: {chosen.n_centers}", clip_on=False, **ring
+        )
     if baseline is not None:
         axes.plot(units[[0, -1]], [baseline] * 2, "_--", color=GREY, linewidth=1, label="Linear model")
     axes.set(xscale="log", xlabel="Units")
