@@ -19,17 +19,14 @@ def on_cluster(address: str | None) -> Iterator[None]:
 
     try:
         from distributed import Client
-        from distributed.comm import get_address_host_port
     except ImportError as error:
         raise InputError("A scheduler needs Dask. Install it with: pip install 'dask[distributed]'") from error
     try:
-        # A client that is given a malformed address hangs when it is closed.
-        if not 0 < get_address_host_port(address)[1] < 2**16:
-            raise ValueError("there is no such port")
+        _check_answers(address)
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except (OSError, OverflowError, ValueError) as error:
         raise InputError(
-            f"Cannot reach a Dask scheduler at {address!r}: {error}. "
+            f"Cannot reach a Dask scheduler at {address!r}: {str(error) or 'no answer'}. "
             "Give the tcp://HOST:PORT that `dask scheduler` prints, or leave out --scheduler."
         ) from error
     with client:
@@ -39,3 +36,19 @@ def on_cluster(address: str | None) -> Iterator[None]:
             raise InputError(f"The scheduler has no workers. Start one with: dask worker {address}") from error
         with parallel_config(backend="dask", client=client):
             yield
+
+
+def _check_answers(address: str) -> None:
+    """A `Client` hangs on a malformed address, and on a port that accepts and then stays silent."""
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    from distributed import Security, rpc
+
+    async def ask() -> None:
+        arguments = Security().get_connection_args("client")
+        async with asyncio.timeout(CONNECT_SECONDS), rpc(address, connection_args=arguments) as scheduler:
+            await scheduler.identity()
+
+    with ThreadPoolExecutor(1) as thread:  # in a notebook, this thread's event loop is taken
+        thread.submit(asyncio.run, ask()).result()

@@ -165,11 +165,14 @@ def test_baselines_find_the_noise_of_a_line_and_the_spread_of_the_target():
     assert list(errors.values()) == pytest.approx([0.5, y.std()], rel=0.04)
 
 
-def test_an_unreachable_scheduler_is_refused(rbfga, monkeypatch):
+@pytest.mark.parametrize("listening", [False, True])
+def test_an_unreachable_scheduler_is_refused(rbfga, monkeypatch, listening):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        outcome = rbfga("fit", "d.csv", "--scheduler", f"tcp://127.0.0.1:{closed.getsockname()[1]}")
+    with socket.socket() as port:
+        port.bind(("127.0.0.1", 0))
+        if listening:
+            port.listen()
+        outcome = rbfga("fit", "d.csv", "--scheduler", f"tcp://127.0.0.1:{port.getsockname()[1]}")
     assert outcome.refused("Cannot reach", "dask scheduler")
 
 
