@@ -11,32 +11,41 @@ if TYPE_CHECKING:
     from rbfga.network.model import RBFNetwork
     from rbfga.network.storage import ModelFile
     from rbfga.problems import Problem, load_problem
+    from rbfga.runner import Case, Log, Trial, run_trials
     from rbfga.search.settings import Search
 
 __version__ = "0.1.0"
 __all__ = [
     "Basis",
+    "Case",
     "InputError",
+    "Log",
     "ModelFile",
     "Problem",
     "RBFClassifier",
     "RBFNetwork",
     "RBFRegressor",
     "Search",
+    "Trial",
     "load_problem",
+    "run_trials",
 ]
 
 # Names load on first use, so that predicting does not pay for scikit-learn, DEAP or matplotlib.
 _HOMES = {
     "Basis": "network.bases",
+    "Case": "runner",
     "InputError": "errors",
+    "Log": "runner",
     "ModelFile": "network.storage",
     "Problem": "problems",
     "RBFClassifier": "estimators.classifier",
     "RBFNetwork": "network.model",
     "RBFRegressor": "estimators.regressor",
     "Search": "search.settings",
+    "Trial": "runner",
     "load_problem": "problems",
+    "run_trials": "runner",
 }
 
 

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from rbfga import __version__
+from rbfga.cli.compare import compare
 from rbfga.cli.console import note
 from rbfga.cli.explore import explore
 from rbfga.cli.export import export
@@ -20,7 +21,7 @@ from rbfga.cli.predict import predict
 from rbfga.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (fit, predict, front, plot, export, explore):
+for command in (fit, predict, compare, front, plot, export, explore):
     app.command()(with_option_groups(command))
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
+from rbfga.cli.compare import redraw
 from rbfga.cli.figures import ImageFormat, PlotFolder, accuracy_figures, announce, model_figures
 from rbfga.cli.options import ModelPath, OptionalData, Reading
 from rbfga.errors import InputError
@@ -21,10 +22,15 @@ def plot(
     *,
     reading: Reading,
 ) -> None:
-    """Draw a model's convergence, front, relevance and fit, and with DATA its predictions and residuals."""
+    """Draw a model's convergence, front, relevance and fit, and with DATA its predictions and residuals.
+
+    MODEL may also be a folder from `rbfga compare`, whose plots are then drawn again from its log.
+    """
     from rbfga.cli.data import load_examples
     from rbfga.network.storage import ModelFile
 
+    if model.is_dir():
+        return redraw(model, data, reading, out, image_format)
     saved = ModelFile.load(model)
     folder = PlotFolder.checked(out, model, image_format, data or model)
     figures = model_figures(saved)

@@ -1,0 +1,172 @@
+"""`rbfga compare`."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Exit, Option
+
+from rbfga import limits
+from rbfga.cli.console import note, say, show_table
+from rbfga.cli.figures import ImageFormat, NamedFigures, PlotFolder, announce
+from rbfga.cli.interrupts import INTERRUPTED
+from rbfga.cli.options import Columns, DataSource, Jobs, Reading, Scheduler, Seed, workers
+from rbfga.cli.progress import showing_progress
+from rbfga.errors import InputError
+from rbfga.files import check_writable
+
+if TYPE_CHECKING:
+    from rbfga.runner import Case, Log
+
+BASELINE = "k-means"
+METHODS: dict[str, dict[str, Any]] = {
+    BASELINE: {"method": "two-stage"},
+    "GA, random start": {"method": "ga", "init": "random"},
+    "GA, k-means start": {"method": "ga"},
+    "Memetic GA": {"method": "memetic"},
+}
+UNITS = 16
+
+
+def compare(
+    data: DataSource,
+    out: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Where the log and plots go.", show_default="compare-DATA")
+    ] = None,
+    centers: Annotated[
+        int | None,
+        Option(metavar="K", min=1, max=limits.UNITS, help="Units.", show_default=f"the problem's, or {UNITS}"),
+    ] = None,
+    max_time: Annotated[float, Option(metavar="SECONDS", help="The time for each fit.")] = 1.5,
+    seeds: Annotated[int, Option(metavar="N", min=1, help="How many fits each method gets.")] = 10,
+    seed: Seed = 0,
+    time_series: Annotated[
+        bool, Option("--time-series", help="Rows are in time order: test on the last fifth.")
+    ] = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    image_format: ImageFormat = "png",
+    *,
+    columns: Columns,
+    reading: Reading,
+) -> None:
+    """Compare tuned k-means, the classic GA and the memetic GA on DATA, at equal size and time, over several seeds."""
+    from rbfga import RBFClassifier, RBFRegressor
+    from rbfga.runner import Log, Trial, run_trials
+    from rbfga.search.settings import check_positive
+    from rbfga.tables import write_table
+
+    check_positive("--max-time", max_time)
+    n_jobs = workers(jobs, scheduler)
+    case, usual_units = _case(data, columns, reading, time_series)
+    folder = PlotFolder.checked(out or Path(f"compare-{case.name}"), Path(data), image_format)
+    Log.prepare(folder.path, data)
+    check_writable(summary_file := folder.path / "summary.csv", data)
+
+    units, kind = centers or usual_units, RBFClassifier if case.classes else RBFRegressor
+    trials = [
+        Trial(case, name, kind(units, max_time=max_time, **settings), seeds, units, keep_network=True, first_seed=seed)
+        for name, settings in METHODS.items()
+    ]
+    trials[0] = replace(trials[0], expected_seconds=0.05 * max_time)
+    note(f"{len(trials)} methods, {seeds} seed(s), {units} units, at most {max_time:g} s a fit.")
+    try:
+        with showing_progress("Comparing") as update:
+            log = run_trials(trials, folder.path / ".runs", n_jobs=n_jobs, scheduler=scheduler, progress=update)
+    except KeyboardInterrupt:
+        note("Interrupted. The finished runs are kept: the same command goes on from them.")
+        raise Exit(INTERRUPTED) from None
+    log.save(folder.path)
+    write_table(log.summary(BASELINE), summary_file)
+    split = case.split(seed)
+    written = folder.write(log_figures(log, split.X, split.y))  # before the table, so that a closed pipe costs no plot
+    _show(log)
+    note(f"Wrote the log and summary.csv to {folder.path}")
+    announce(written)
+    if len(failures := log.failures):
+        first = failures.iloc[0]
+        raise InputError(f"{len(failures)} run(s) failed, as runs.csv lists. {first['method']}: {first['failure']}")
+
+
+def _case(data: str, columns: Columns, reading: Reading, time_series: bool) -> tuple["Case", int]:
+    """The rows, and a number of units that suits them."""
+    import pandas as pd
+
+    from rbfga.cli.data import builtin_problem, load_dataset
+    from rbfga.runner import Case
+
+    problem = builtin_problem(data)
+    if problem is not None and columns == Columns():
+        note(
+            f"{problem.name}: {problem.description}. {len(problem.y):,} training and {len(problem.y_test):,} test rows."
+        )
+        case = Case.of(problem)
+        X, y = pd.DataFrame(case.X, columns=problem.input_names), pd.Series(case.y, name=problem.target_name)
+        return replace(case, X=X, y=y), problem.units
+    dataset = load_dataset(data, columns, reading)
+    test_rows = len(dataset.X) // 5 if time_series else None
+    case = Case(Path(data).stem, dataset.X, dataset.y, dataset.task == "classification", test_rows)
+    note("The last fifth of the rows is tested on." if time_series else "Each seed tests on another fifth of the rows.")
+    wanted = max(UNITS, 2 * dataset.y.nunique()) if case.classes else UNITS
+    return case, max(1, min(wanted, case.training_rows // 5))
+
+
+def log_figures(log: "Log", X: Any = None, y: Any = None) -> NamedFigures:
+    """The convergence of a log's first problems, and the networks that it kept, with X and y if given."""
+    from rbfga.plots import can_draw_fit, fit_figure
+    from rbfga.plots.comparison import curves_figure
+
+    shown = list(dict.fromkeys(zip(log.runs["problem"], log.runs["size"], strict=True)))[:12]
+    yield "convergence", curves_figure(log, shown, ("seconds", "evaluations") if len(shown) == 1 else ("seconds",))
+    networks = {log.settings["trials"][position]["method"]: network for position, network in log.networks.items()}
+    if networks and len(log.settings["problems"]) == 1 and all(map(can_draw_fit, networks.values())):
+        yield "fit", fit_figure(networks, X, y)
+
+
+def redraw(folder: Path, data: str | None, reading: Reading, out: Path | None, image_format: str) -> None:
+    """`rbfga plot` for the folder that a comparison wrote."""
+    from rbfga.cli.data import load_examples
+    from rbfga.runner import Log
+
+    log = Log.load(folder)
+    plots = PlotFolder.checked(out or folder, folder / "settings.json", image_format, data or folder)
+    rows = load_examples(data, reading, next(iter(log.networks.values()))) if data and log.networks else ()
+    announce(plots.write(log_figures(log, *rows)))
+
+
+def _show(log: "Log") -> None:
+    (problem,) = log.settings["problems"].values()
+
+    def text(value: float, form: str) -> str:
+        return format(value, form) if math.isfinite(value) else "-"
+
+    def error(value: float) -> str:
+        return text(value, ".1%" if problem["classes"] else ",.0f" if 100 <= value < 1e7 else "#.3g").replace("e-0", "e-")
+
+    summary = log.summary(BASELINE)
+    costs = [
+        (
+            row.method,
+            error(row.test_error),
+            f"{error(row.low)}..{error(row.high)}",
+            text(row.units, ",.0f"),
+            text(row.parameters, ",.0f"),
+            text(row.seconds, ".2f"),
+        )
+        for row in summary.itertuples()
+    ]
+    tests = [
+        (row.method, text(row.ratio, "#.3g"), f"{row.effect:+.2f}", f"{row.p:.2g}", text(row.evaluations, ",.0f"))
+        for row in summary[1:].itertuples()
+    ]
+    say()
+    measure = "Test error" if problem["classes"] else "Test RMSE"
+    show_table(["Method", measure, "Spread", "Units", "Parameters", "Seconds"], costs, left=[0])
+    say()
+    show_table([f"Against {BASELINE}", "Error ratio", "Effect", "p", "Evaluations"], tests, left=[0])
+    seeds = summary["seeds"][0]
+    say(
+        f"\nMedians of {seeds} seed(s). The spread is {'their range' if seeds < 6 else 'a 95% interval of the median'}."
+    )
+    say("p: Wilcoxon's paired test. Effect: +1 if always better, -1 if always worse.\n")

@@ -1,0 +1,34 @@
+"""Sending the cases to each Dask worker once, and not with every run. Import this only where Dask is installed."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from distributed import WorkerPlugin, get_worker
+
+from rbfga.runner.trials import Case
+
+
+class _Shelf(WorkerPlugin):
+    """The scheduler hands a plugin to every worker, late ones too; scattered data would die with its worker."""
+
+    def __init__(self, cases: dict[str, Case]) -> None:
+        self.cases = cases
+
+
+@contextmanager
+def shelved(client: Any, cases: dict[str, Case]) -> Iterator[str]:
+    """Yield the name under which workers find the cases."""
+    name = f"rbfga-cases-{uuid.uuid4().hex}"
+    client.register_plugin(_Shelf(cases), name=name)
+    try:
+        yield name
+    finally:
+        client.unregister_worker_plugin(name)
+
+
+def from_shelf(name: str, digest: str) -> Case:
+    shelf = get_worker().plugins[name]
+    assert isinstance(shelf, _Shelf)
+    return shelf.cases[digest]
