@@ -55,6 +55,7 @@ class Search:
     mutate: Callable[..., Any] | None = None
     fitness: Callable[[np.ndarray, np.ndarray], Any] | None = None
     without: Collection[str] = ()
+    PARTS = PARTS
 
     def __post_init__(self) -> None:
         for name, least in ("population", 1), ("generations", 0), ("patience", 1), ("islands", 1):
