@@ -111,22 +111,22 @@ def curves_figure(log: Log, shown: Sequence[tuple[str, int]], against: Sequence[
     return figure
 
 
-def lines_figure(
-    table: pd.DataFrame, x: str = "size", y: str = "test_error", xlabel: str = "Units", ylabel: str = "Test RMSE"
-) -> Figure:
-    """Column `y` of a summary against column `x`, banded from `low` to `high`: a panel a problem, a line a method."""
+def sizes_figure(table: pd.DataFrame, ylabel: str = "Test RMSE", line: float | None = None) -> Figure:
+    """A summary's errors and intervals against size: a panel a problem, a line a method. `line` marks an error."""
     problems = table.groupby("problem", sort=False)
     figure, found = panels(len(problems), 2 if len(problems) == 4 else 3, (4.3, 3.4))
     styles, markers = _styles(table["method"]), dict(zip(table["method"].unique(), cycle(MARKERS)))
     for axes, (problem, rows) in zip(found, problems, strict=True):
-        for method, own in rows.sort_values(x, kind="stable").groupby("method", sort=False):
+        for method, own in rows.sort_values("size", kind="stable").groupby("method", sort=False):
             marks = {"marker": markers[method], "markersize": 4 if len(own) > 1 else 7}
-            _banded(axes, own[x], [own[y], own["low"], own["high"]], **styles[method], **marks)
-        _scale(axes.yaxis, rows[y])
-        axes.set(xscale="log", xlabel=xlabel, ylabel=ylabel)
-        ticks = [rows[x].min()]
-        for value in np.unique(rows[x]):
-            ticks += [value] * bool(np.log(value / ticks[-1]) > np.log(rows[x].max() / ticks[0]) / 13)
+            _banded(axes, own["size"], [own["test_error"], own["low"], own["high"]], **styles[method], **marks)
+        if line is not None:
+            axes.axhline(line, color=GREY, linewidth=0.8, linestyle="--", label="Target")
+        _scale(axes.yaxis, rows["test_error"])
+        axes.set(xscale="log", xlabel="Units", ylabel=ylabel)
+        ticks = [rows["size"].min()]
+        for value in np.unique(rows["size"]):
+            ticks += [value] * bool(np.log(value / ticks[-1]) > np.log(rows["size"].max() / ticks[0]) / 13)
         axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
         axes.xaxis.set_minor_locator(NullLocator())
         axes.set_title(label(problem), fontsize=10)

@@ -2,7 +2,7 @@
 
 from rbfga.runner.execution import run_trials
 from rbfga.runner.log import Log
-from rbfga.runner.statistics import median_interval, paired_test
+from rbfga.runner.statistics import error_ratios, median_interval, paired_test
 from rbfga.runner.trials import Case, Trial
 
-__all__ = ["Case", "Log", "Trial", "median_interval", "paired_test", "run_trials"]
+__all__ = ["Case", "Log", "Trial", "error_ratios", "median_interval", "paired_test", "run_trials"]

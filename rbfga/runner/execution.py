@@ -64,7 +64,8 @@ def run_trials(
     if pending:
         with on_cluster(scheduler), closing(_perform_all(pending, n_jobs)) as finished:
             for key, outcome in finished:
-                kept.keep(key, outcome)
+                if outcome.environment["rbfga_source"] == environment()["rbfga_source"]:  # a worker's may differ
+                    kept.keep(key, outcome)
                 outcomes[key], done = outcome, done + pending[key][0].run_seconds
                 if progress is not None:
                     progress(

@@ -1,0 +1,1 @@
+"""The experiments behind results/. Run them with `python -m experiments NAME|all`."""
