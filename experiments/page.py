@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -33,7 +33,7 @@ class Picture(NamedTuple):
     figure: Figure
 
 
-Part = str | pd.DataFrame | Picture
+Part: TypeAlias = str | pd.DataFrame | Picture
 Report = Iterator[Part]
 
 

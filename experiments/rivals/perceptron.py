@@ -43,7 +43,8 @@ class TimedMLP(RegressorMixin, BaseEstimator):
         # A generator and not a seed, or every epoch would shuffle alike.
         mlp.set_params(warm_start=True, batch_size=64, random_state=np.random.RandomState(self.random_state))
         rows: list[dict[str, Any]] = []
-        best, steps, done = {"best_fitness": np.inf}, FIRST_STEPS, 0
+        best: dict[str, Any] = {"best_fitness": np.inf}
+        steps, done = FIRST_STEPS, 0
         while steps > 0:
             if self.solver == "lbfgs":
                 mlp.set_params(max_iter=steps).fit(X, y)

@@ -142,7 +142,9 @@ def _show(log: "Log") -> None:
         return format(value, form) if math.isfinite(value) else "-"
 
     def error(value: float) -> str:
-        return text(value, ".1%" if problem["classes"] else ",.0f" if 100 <= value < 1e7 else "#.3g").replace("e-0", "e-")
+        return text(value, ".1%" if problem["classes"] else ",.0f" if 100 <= value < 1e7 else "#.3g").replace(
+            "e-0", "e-"
+        )
 
     summary = log.summary(BASELINE)
     costs = [

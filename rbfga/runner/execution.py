@@ -92,19 +92,21 @@ def _check(trials: list[Trial]) -> None:
 def _perform_all(runs: dict[str, tuple[Trial, int]], n_jobs: int | None) -> Generator[tuple[str, Outcome], None, None]:
     cases = {trial.case.digest: trial.case for trial, _ in runs.values()}
     places: dict[str, Any] = cases
+    remote = {}
     with ExitStack() as stack:
         if (client := getattr(get_active_backend()[0], "client", None)) is not None:
-            from rbfga.runner.sharing import shelved
+            from rbfga.runner.sharing import RemoteBackend, shelved
 
             shelf = stack.enter_context(shelved(client, cases))
             places = {digest: (shelf, digest) for digest in cases}
+            remote = {"backend": RemoteBackend(client=client), "pre_dispatch": "all"}  # late workers get work too
         jobs = (
             _Job(key, places[trial.case.digest], trial.estimator, seed, _keeps(trial, seed))
             for key, (trial, seed) in runs.items()
         )
         try:
             # Bound by `partial`, since Dask would scatter a large argument.
-            yield from Parallel(n_jobs, batch_size=1, return_as="generator_unordered")(
+            yield from Parallel(n_jobs, batch_size=1, return_as="generator_unordered", **remote)(
                 delayed(partial(_perform, job))() for job in jobs
             )
         except BrokenProcessPool as error:

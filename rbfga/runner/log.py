@@ -116,9 +116,9 @@ class Log:
         write_table(self.generations, Path(folder, GENERATIONS))
         write_table(self.runs, Path(folder, RUNS))
 
-    def _check(self) -> list[int]:
+    def _check(self) -> list[float]:
         frames = self.runs, self.generations
-        return [*map(len, frames), *(int((frame["seconds"].astype(float) * 1e6).round().sum()) for frame in frames)]
+        return [*map(len, frames), *(float(frame["seconds"].sum()) for frame in frames)]
 
     @classmethod
     def load(cls, folder: PathLike) -> "Log":
@@ -128,9 +128,9 @@ class Log:
             settings = json.loads(Path(folder, SETTINGS).read_bytes())
             stated, check, kept, notes = (settings.pop(name) for name in ("format", "check", "networks", "notes"))
             networks = {position: RBFNetwork.load(Path(folder, f"network-{position:d}.json")) for position in kept}
-            runs, generations = (pd.read_csv(Path(folder, name), float_precision="round_trip") for name in FILES[:2])
+            runs, generations = (pd.read_csv(Path(folder, name)) for name in (RUNS, GENERATIONS))
             log = cls._named(runs, generations, settings, networks, notes)
-            if stated != FORMAT or check != log._check():
+            if stated != FORMAT or not np.allclose(check, log._check(), rtol=1e-12, atol=0):
                 raise ValueError("its files do not belong together")
         except (AttributeError, FileNotFoundError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"The log in {folder} is damaged ({error}). Run the comparison again.") from error

@@ -71,7 +71,7 @@ def _fit_and_score(model: Any, split: Split, classes: bool) -> Outcome:
         "predict_microseconds": 1e6 * predicting / rows,
     }
     scores = {name: _rounded(value) for name, value in scores.items()}
-    alone = {"phase": ["final"], "island": [0], "generation": [0], "leader": [True]}
+    alone: dict[str, list[Any]] = {"phase": ["final"], "island": [0], "generation": [0], "leader": [True]}
     return Outcome(scores, generations or alone | {name: [scores[name]] for name in ("seconds", "test_error")})
 
 

@@ -6,8 +6,16 @@ from contextlib import contextmanager
 from typing import Any
 
 from distributed import WorkerPlugin, get_worker
+from joblib._dask import DaskDistributedBackend
 
 from rbfga.runner.trials import Case
+
+
+class RemoteBackend(DaskDistributedBackend):
+    """joblib would run everything in this process if, at the start, the cluster had only one thread."""
+
+    def effective_n_jobs(self, n_jobs: int) -> int:
+        return max(2, super().effective_n_jobs(n_jobs))
 
 
 class _Shelf(WorkerPlugin):
