@@ -23,6 +23,7 @@ def trials(scope: Scope) -> list[Trial]:
         REFERENCE: RBFRegressor(UNITS, max_time=seconds),
         "k-means": RBFRegressor(KMEANS_UNITS, method="two-stage"),
         "MLP, 32 tanh, L-BFGS": TimedMLP((32,), "tanh", "lbfgs", seconds),
+        "MLP, 32 tanh, L-BFGS, decay": TimedMLP((32,), "tanh", "lbfgs", seconds, alpha=1.0),
         "MLP, 32x32 tanh, L-BFGS": TimedMLP((32, 32), "tanh", "lbfgs", seconds),
         "MLP, 100x100 ReLU, Adam": TimedMLP((100, 100), "relu", "adam", seconds),
     }
@@ -46,6 +47,8 @@ def report(log: Log, summary: pd.DataFrame) -> Report:
         names: median_interval(rows["seconds"].fillna(np.inf)) for names, rows in times.groupby(["problem", "method"])
     }
     lead = [arrival[name, rival["method"][name]].median / arrival[name, REFERENCE].median for name in ours.index]
+    textbook = summary[summary["method"] == "k-means"].set_index("problem")
+    textbook_speed = rival["predict_microseconds"] / textbook["predict_microseconds"]
     speed = rival["predict_microseconds"] / ours["predict_microseconds"]
     yield (
         f"Each problem's most accurate MLP, against {UNITS} evolved units. The RBF network reaches their common error "
@@ -53,10 +56,11 @@ def report(log: Log, summary: pd.DataFrame) -> Report:
         f"{(speed > 1).sum()}. In geometric means, the MLP takes {number(geometric_mean(lead))} times as long to get "
         f"there, ends with {number(geometric_mean(rival['test_error'] / ours['test_error']))} times the error, has "
         f"{number(geometric_mean(rival['parameters'] / ours['parameters']))} times the parameters, and takes "
-        f"{number(geometric_mean(speed))} times as long to predict in bulk."
+        f"{number(geometric_mean(speed))} times as long to predict in bulk. Against the textbook's kind of RBF "
+        f"network, {KMEANS_UNITS} units from k-means, it takes {number(geometric_mean(textbook_speed))} times as long."
     )
     yield Picture("convergence", curves_figure(log, [(problem, 0) for problem in ours.index]))
-    yield f"The common error is {SLACK} times the worse of those two medians (∞: never). k-means: {KMEANS_UNITS} units."
+    yield f"The common error is {SLACK} times the worse of those two medians (∞: never)."
     yield pd.DataFrame(
         {
             "problem": row.problem,

@@ -77,7 +77,7 @@ def tally(summary: pd.DataFrame) -> pd.DataFrame:
 
 def escaped(text: object) -> str:
     """The user's text, never read as Markdown or HTML."""
-    return re.sub(r"[\\`*<>|$&]|\[(?=.*\]\()|(?<!\w)_|_(?!\w)", r"\\\g<0>", " ".join(printable(text).split()))
+    return re.sub(r"[\\`*|$&]|<(?! )|\[(?=.*\]\()|(?<!\w)_|_(?!\w)", r"\\\g<0>", " ".join(printable(text).split()))
 
 
 def _cell(value: Any) -> str:
@@ -116,9 +116,13 @@ def publish(out: Path, name: str, title: str, log: Log, summary: pd.DataFrame, r
         else:
             paragraphs.append(part if isinstance(part, str) else markdown(part))
     page = out / "README.md"
-    text = with_block(page.read_text("utf-8") if page.exists() else HEAD, name, "\n\n".join(paragraphs))
+    earlier = page.read_text("utf-8") if page.exists() else HEAD
+    text = with_block(earlier, name, "\n\n".join(paragraphs))
     with replacing(page) as temporary:
         temporary.write_text(text, "utf-8")
+    for picture in (out / name).glob("*.png"):
+        if (link := f"({name}/{picture.name})") in earlier and link not in text:  # from a run on other tables
+            picture.unlink()
 
 
 def _short(value: float) -> float:

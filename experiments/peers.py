@@ -1,5 +1,6 @@
 """rbfga beside what a user would pick instead, on the built-in problems and on the tables given."""
 
+import re
 from importlib.util import find_spec
 from typing import Any
 
@@ -77,12 +78,14 @@ def report(log: Log, summary: pd.DataFrame) -> Report:
     groups = {problem: group for group, problems in log.notes["groups"].items() for problem in problems}
     kinds = summary["problem"].map(lambda problem: log.settings["problems"][problem]["classes"])
     sections = summary.groupby([summary["problem"].map(lambda name: groups.get(name, "built-in")), kinds], sort=False)
-    for position, ((group, classes), rows) in enumerate(sections, 1):
-        yield f"### {escaped(group)}: {'classification' if classes else 'regression'}"
-        yield from _section(rows, f"group-{position}", "Share misclassified" if classes else "Test RMSE")
+    for (group, classes), rows in sections:
+        task = "classification" if classes else "regression"
+        yield f"### {escaped(group)}: {task}"
+        yield from _section(rows, re.sub(r"\W", "-", f"{group}-{task}"), classes)
 
 
-def _section(rows: pd.DataFrame, name: str, measure: str) -> Report:
+def _section(rows: pd.DataFrame, name: str, classes: bool) -> Report:
+    measure = "Share misclassified" if classes else "Test RMSE"
     errors = grid(rows, "problem").set_index("problem")
     others = errors.loc[:, ~errors.columns.str.startswith(REFERENCE)]
     behind = pd.Series(error_ratios(errors[REFERENCE], others.min(axis=1)), errors.index)
@@ -93,14 +96,15 @@ def _section(rows: pd.DataFrame, name: str, measure: str) -> Report:
     yield (
         f"rbfga is best or level on {(behind <= 1).sum()} of {len(behind)} problems, with "
         f"{number(geometric_mean(behind))} times the error of each problem's best peer (geometric mean). "
-        f"It loses on: {'; '.join(losses) or 'none'}. Below, the test pairs problems, and costs are geometric means."
+        f"It loses on {'; '.join(losses) or 'none'}. Wins are against rbfga, and the test pairs problems."
+        " Ratios and costs are geometric means."
     )
     ratios = {method: error_ratios(errors[method], errors[REFERENCE]) for method in errors}
     yield pd.DataFrame(
         {
             "method": method,
             "error / rbfga's": geometric_mean(ratios[method]),
-            "beats rbfga on": int((ratios[method] < 1).sum()),
+            "wins": int((ratios[method] < 1).sum()),
             "effect": f"{test.effect:+.2f}",
             "p": number(test.p, 2),
         }
@@ -108,7 +112,10 @@ def _section(rows: pd.DataFrame, name: str, measure: str) -> Report:
         for method, own in rows.groupby("method", sort=False)
         for test in [paired_test(errors[method], errors[REFERENCE])]
     )
-    yield Picture(f"{name}-errors", intervals_figure(rows, xlabel=measure))
+    # Folds differ more than methods do, so RMSEs are shown as ratios, fold by fold. Error rates may be zero.
+    relative = {"columns": ("ratio", "ratio_low", "ratio_high"), "xlabel": "Test RMSE / rbfga's", "line": 1}
+    view: dict[str, Any] = {"xlabel": measure} if classes else relative
+    yield Picture(f"{name}-errors", intervals_figure(rows, **view))
     costs = pd.DataFrame(
         {"problem": heading, "method": method, "mean": geometric_mean(own[column])}
         | {"low": own[column].min(), "high": own[column].max()}
@@ -116,5 +123,5 @@ def _section(rows: pd.DataFrame, name: str, measure: str) -> Report:
         for method, own in rows.groupby("method", sort=False)
     )
     yield Picture(f"{name}-costs", intervals_figure(costs, ("mean", "low", "high"), xlabel=""))
-    yield f"The bars of the costs span the problems. {measure}, the median of the seeds:"
+    yield f"The costs' bars span the problems. {measure}, the median of the seeds:"
     yield grid(rows, ["problem", "seeds"])

@@ -41,7 +41,7 @@ def irrelevant() -> Case:
 
 
 def waves(inputs: int) -> Case:
-    """Noise-free, on the unit cube. Every input matters alike, and each interacts with the next."""
+    """Noise-free, on the unit cube: a full wave along every input, and each input times its neighbour."""
     X = np.random.default_rng(0).random((ROWS + TEST_ROWS, inputs))
-    truth = np.sin(np.pi * (X + 0.5 * np.roll(X, 1, axis=1))).sum(axis=1)
+    truth = (np.sin(2 * np.pi * X) + X * np.roll(X, 1, axis=1)).sum(axis=1)
     return _noisy(f"{inputs} input{'s' * (inputs > 1)}", X, truth / truth.std(), 0.0)

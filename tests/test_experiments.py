@@ -68,7 +68,7 @@ def test_refusals(tmp_path, capsys):
 
 def test_names_stay_text_on_the_page():
     table = markdown(pd.DataFrame({"<b>": ["a|b $x$ [c](d) power_plant"]}))
-    assert table.splitlines()[::2] == [r"| \<b\> |", r"| a\|b \$x\$ \[c](d) power_plant |"]
+    assert table.splitlines()[::2] == [r"| \<b> |", r"| a\|b \$x\$ \[c](d) power_plant |"]
 
 
 def test_the_gaussian_process_is_tuned_on_scikit_learns_likelihood():

@@ -93,7 +93,9 @@ def test_workers_give_the_same_results_on_one_thread_each(diary):
     trials = [Trial(SINC, "ours", small_search(), 2), Trial(SINC, "threads", Scripted(diary, "threads"), 1)]
     alone, together = (run_trials(trials, n_jobs=jobs).runs for jobs in (1, 2))
     assert alone["test_error"].equals(together["test_error"])
-    assert alone["failure"].tolist() == together["failure"].tolist() == ["", "", "ValueError: 1"]
+    assert (
+        alone["failure"].tolist() == together["failure"].tolist() == ["", "", "ValueError: 1 (in test_runner.py, fit)"]
+    )
 
 
 def test_a_killed_comparison_redoes_only_the_unfinished_run(diary, tmp_path):
@@ -155,7 +157,7 @@ def test_failures_are_reported_rank_last_and_are_tried_again(diary, tmp_path):
     run_trials(trials, tmp_path / "state")
     log = run_trials(trials, tmp_path / "state")
     assert diary.read_text().split() == ["0", "1", "2", "1"]
-    assert log.failures["failure"].iloc[0] == "ValueError: out of luck"
+    assert log.failures["failure"].iloc[0] == "ValueError: out of luck (in test_runner.py, fit)"
     summary = log.summary("flaky")
     assert summary["failed"].tolist() == [1, 3]
     assert summary["test_error"].tolist() == [log.runs["test_error"][[0, 2]].max(), np.inf]

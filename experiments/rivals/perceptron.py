@@ -30,9 +30,17 @@ class Checkpoint(NamedTuple):
 class TimedMLP(RegressorMixin, BaseEstimator):
     """Trains for `max_time` seconds, and keeps the checkpoint that does best on held-out rows."""
 
-    def __init__(self, layers: tuple[int, ...], activation: str, solver: str, max_time: float, random_state: int = 0):
+    def __init__(
+        self,
+        layers: tuple[int, ...],
+        activation: str,
+        solver: str,
+        max_time: float,
+        alpha: float = 1e-4,
+        random_state: int = 0,
+    ) -> None:
         self.layers, self.activation, self.solver = layers, activation, solver
-        self.max_time, self.random_state = max_time, random_state
+        self.max_time, self.alpha, self.random_state = max_time, alpha, random_state
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         began, scaler, offset, scale = time.perf_counter(), StandardScaler().fit(X), y.mean(), y.std()
@@ -41,7 +49,8 @@ class TimedMLP(RegressorMixin, BaseEstimator):
         )
         mlp = MLPRegressor(hidden_layer_sizes=self.layers, activation=self.activation, solver=self.solver, tol=0)
         # A generator and not a seed, or every epoch would shuffle alike.
-        mlp.set_params(warm_start=True, batch_size=64, random_state=np.random.RandomState(self.random_state))
+        shuffler = np.random.RandomState(self.random_state)
+        mlp.set_params(alpha=self.alpha, warm_start=True, batch_size=64, random_state=shuffler)
         rows: list[dict[str, Any]] = []
         best: dict[str, Any] = {"best_fitness": np.inf}
         steps, done = FIRST_STEPS, 0

@@ -28,6 +28,7 @@ COLORS = {
     "MLP": GREEN,
 }
 MARKERS, DASHES = "osD^vPX<", ("-", "--", ":", "-.")
+NOTE: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 8, "color": GREY}
 STEPS = 200
 
 
@@ -124,9 +125,11 @@ def sizes_figure(table: pd.DataFrame, ylabel: str = "Test RMSE", line: float | N
             axes.axhline(line, color=GREY, linewidth=0.8, linestyle="--", label="Target")
         _scale(axes.yaxis, rows["test_error"])
         axes.set(xscale="log", xlabel="Units", ylabel=ylabel)
-        ticks = [rows["size"].min()]
-        for value in np.unique(rows["size"]):
-            ticks += [value] * bool(np.log(value / ticks[-1]) > np.log(rows["size"].max() / ticks[0]) / 13)
+        sizes = np.unique(rows["size"])[::-1]
+        ticks = [sizes[0]]
+        for size in sizes:
+            if np.log(ticks[-1] / size) > np.log(sizes[0] / sizes[-1]) / 13:
+                ticks.append(size)
         axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
         axes.xaxis.set_minor_locator(NullLocator())
         axes.set_title(label(problem), fontsize=10)
@@ -154,6 +157,8 @@ def intervals_figure(
             height, color = methods.index(method), _color(method) or others
             axes.plot([low, high], [height, height], color=color, linewidth=1.4, solid_capstyle="butt")
             axes.plot(middle, height, "o", color=color, markersize=5)
+            if np.isnan(middle):
+                axes.text(0.5, height, "no result", transform=axes.get_yaxis_transform(), **NOTE)
         if line is not None:
             axes.axvline(line, color=BLACK, linewidth=0.8, zorder=1)
         _scale(axes.xaxis, values, ticks=5)

@@ -2,8 +2,10 @@
 
 import time
 import timeit
+import traceback
 import warnings
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -41,7 +43,9 @@ def measure(case: Case, estimator: Any, seed: int, keep_network: bool) -> Outcom
             with one_blas_thread(), threadpool_limits(1, "openmp"), parallel_config(backend="sequential"):
                 outcome = _fit_and_score(model, case.split(seed), case.classes)
     except Exception as error:
-        return Outcome({"failure": " ".join(f"{type(error).__name__}: {error}".split())})
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        message = f"{type(error).__name__}: {error} (in {Path(frame.filename).name}, {frame.name})"
+        return Outcome({"failure": " ".join(message.split())})
     outcome.network = getattr(model, "network_", None) if keep_network else None
     return outcome
 
