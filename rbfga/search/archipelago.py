@@ -144,4 +144,6 @@ class Archipelago:
         elif not self.averaged and spec.uses("inheritance"):
             for island in self.islands:
                 if island.champion.fitness < best.champion.fitness:
-                    island.arrivals = [best.champion]
+                    # Where generations are cheap, islands are better left to explore, and to meet at the end.
+                    island.elders.update([best.champion])
+                    island.arrivals = [best.champion] if island.generation < 3 * island.pace.epoch else []

@@ -15,14 +15,18 @@ from rbfga.search import classic, memetic
 from rbfga.search.chromosome import LOG_RADII, Chromosome, Start
 from rbfga.search.evaluation import fit_weights, outputs, squared_errors
 from rbfga.search.refinement import refine
+from rbfga.search.rows import Rows
 from rbfga.search.task import Split, Task
 
 if TYPE_CHECKING:
     from rbfga.search.island import Island
 
 HELD_OUT_SHARE = 0.7  # of the fitness; the training error steadies the rest
-PARSIMONY = 0.0
+PARSIMONY = 6.0
+POWER=0.5
 NSGA = True
+TIGHT_ERROR = 3e-4
+GENES_PER_ROW = 0.3
 
 _GLOBAL_RANDOM = threading.Lock()
 
@@ -35,32 +39,37 @@ def toolbox_for(island: "Island", task: Task, split: Split) -> base.Toolbox:
     toolbox.register("survive", _best)
     if spec.method == "ga":
         toolbox.register("found", classic.founders, spec=spec, rng=rng)
+        toolbox.register("stranger", lambda start, _: toolbox.found([start], 1)[0])
         toolbox.register("mate", classic.mate, rng=rng)
         toolbox.register("mutate", classic.mutate, rng=rng)
     else:
-        operators = memetic.Operators(split.train, spec, island.meter, rng, island.success)
-        toolbox.register("found", memetic.founders, spec=spec, views=task.views, rng=rng)
+        operators = memetic.Operators(split.train, spec, task.views, island.meter, rng, island.success, partial(_may_loosen, island, len(split.train)))
+        toolbox.register("found", operators.founders)
+        toolbox.register("stranger", operators.stranger)
         toolbox.register("mate", operators.mate)
         toolbox.register("mutate", operators.mutate)
         toolbox.register("reward", operators.reward)
         toolbox.register("refine", refine, rows=split.train, spec=spec, meter=island.meter, rng=rng)
         if spec.units is None and NSGA:
             toolbox.register("survive", _best_for_their_size)
+    if spec.method == "gradient":
+        toolbox.register("select", lambda population, k: population[:1] * k)
     for name in "select", "mate", "mutate":
         if (operator := getattr(search, name)) is not None:
             toolbox.register(name, _seeded(operator, rng))
     return toolbox
 
 
-def stranger(parent: Chromosome, toolbox: base.Toolbox, task: Task, rng: np.random.Generator) -> Chromosome:
-    """A fresh start that inherits nothing but, roughly, a size: what a search without evolution would try."""
-    spec, points = task.spec, task.rows.points
-    units = spec.units or int(np.clip(parent.units * 2 ** rng.uniform(-1, 1.5), 1, spec.most_units))
-    centers = points[:, rng.integers(len(task.rows), size=units)].T
-    spreads = np.exp(rng.normal(0, 0.3, (units, 1))) * np.full(centers.shape, units ** (-1 / len(points)))
-    return toolbox.found([Start(centers, spreads)] * 4, 1 if spec.method == "ga" else 4)[
-        -1 if spec.method == "ga" else rng.integers(4)
-    ]
+def random_start(rows: Rows, units: int, rng: np.random.Generator) -> Start:
+    centers = rows.points[:, rng.integers(len(rows), size=units)].T
+    spreads = np.exp(rng.normal(0, 0.3, (units, 1))) * np.full(centers.shape, units ** (-1 / len(rows.points)))
+    return Start(centers, spreads)
+
+
+def _may_loosen(island: "Island", rows: int, chromosome: Chromosome) -> bool:
+    """Whether to try without priors: there is little noise to overfit, or few genes to do it with."""
+    tight = bool(island.hall) and island.champion.fitness.values[0] < TIGHT_ERROR * island.error_unit
+    return tight or (island.pace.pooled and chromosome.free_genes < GENES_PER_ROW * rows)
 
 
 def mend(child: Chromosome, fixed_radii: np.ndarray | None) -> None:
@@ -83,8 +92,9 @@ def _evaluate(task: Task, split: Split, island: "Island", chromosome: Chromosome
         error = chromosome.error * island.error_unit
     else:
         error = held.mean(squared_errors(outputs(chromosome, held, island.meter), held))
-        error = (HELD_OUT_SHARE * error + (1 - HELD_OUT_SHARE) * chromosome.error) * island.error_unit
-        error *= 1 + PARSIMONY * chromosome.free_genes / len(train)
+        error = HELD_OUT_SHARE * error + (1 - HELD_OUT_SHARE) * chromosome.error
+        # The noisier the data, the likelier that a unit's gain is luck.
+        error *= (1 + PARSIMONY * min(error, 1) ** POWER * chromosome.units / len(train)) * island.error_unit
     # DEAP ranks NaN above every number.
     return math.inf if math.isnan(error) else error, len(chromosome.genes)
 

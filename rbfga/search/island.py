@@ -1,5 +1,7 @@
 """One population, and the generation loop that every method shares."""
 
+import copy
+import math
 import statistics
 import time
 from collections.abc import Iterator
@@ -9,19 +11,28 @@ from typing import NamedTuple
 import numpy as np
 from deap import base, tools
 
-from rbfga.search.breeding import mend, stranger, toolbox_for
+from rbfga.search.breeding import mend, random_start, toolbox_for
 from rbfga.search.chromosome import Chromosome, Start, same_fitness
 from rbfga.search.evaluation import outputs
 from rbfga.search.meter import Meter
 from rbfga.search.rows import Rows
+from rbfga.search.settings import Spec
 from rbfga.search.task import Fold, Task
 
 LEAST_GAIN = 1e-4  # relative; less counts as stagnation
 EXACT = 1e-26  # a standardised MSE that rounding would explain
+STRIDE = 0.1  # the relative gain that keeps an epoch going
+REWARD = 0.002
+LAST_EPOCH = 0.3
+STRANGERS = 2
 FOUNDER_SHARE = 0.25
 
-STATISTICS = tools.Statistics(key=lambda chromosome: -chromosome.fitness.wvalues[0])
-STATISTICS.register("best_fitness", min)
+
+def _fitness(chromosome: Chromosome) -> float:
+    return -chromosome.fitness.wvalues[0]
+
+
+STATISTICS = tools.Statistics(key=_fitness)
 STATISTICS.register("median_fitness", statistics.median)
 
 
@@ -34,6 +45,8 @@ class Pace(NamedTuple):
     mutation_rate: float
     patience: int
     refinement: float  # the most that one child's refinement may spend
+    pooled: bool = True
+    epoch: float = math.inf  # generations without a stride before the population starts afresh
 
 
 class Generation(NamedTuple):
@@ -64,10 +77,13 @@ class Island:
     population: list[Chromosome] = field(default_factory=list)  # best first
     hall: tools.HallOfFame = field(default_factory=lambda: tools.HallOfFame(1, same_fitness))
     front: tools.ParetoFront = field(default_factory=lambda: tools.ParetoFront(same_fitness))
+    elders: tools.HallOfFame = field(default_factory=lambda: tools.HallOfFame(4, same_fitness))
     success: dict[str, float] = field(default_factory=dict)
     searched_rows: int | None = None
     generation: int = 0
     last_gain: int = 0
+    last_stride: int = 0
+    stride_from: float = math.inf
     stop_reason: str | None = None
 
     @property
@@ -76,8 +92,9 @@ class Island:
 
     def search_more_rows(self, rows: int) -> None:
         """Fitness on other rows cannot be compared, so everyone is judged again."""
-        self.searched_rows, self.arrivals, self.population = rows, self.arrivals + self.population, []
-        self.front.clear()
+        self.searched_rows, self.arrivals, self.population = rows, [*self.arrivals, *self.hall, *self.population], []
+        for archive in self.hall, self.front, self.elders:
+            archive.clear()
 
     def evolve(self, task: Task, until: float) -> Iterator[Generation]:
         """Run whole generations until the meter reads `until`."""
@@ -86,13 +103,14 @@ class Island:
         while self.stop_reason is None and (not self.population or self.meter.spent < until):
             before = self.meter.evaluations
             with self.meter, np.errstate(all="ignore"):
-                self._step(toolbox, task)
+                self._step(toolbox, task, split.train)
             yield Generation(
                 "evolve",
                 self.index,
                 self.generation,
                 self.meter.evaluations - before,
                 time.perf_counter(),
+                best_fitness=_fitness(self.champion),
                 train_rmse=train_rmse(self.champion, task, split.train),
                 diversity=_diversity(self.population),
                 champion=self.champion,
@@ -101,43 +119,62 @@ class Island:
             self._check_for_stop(task)
             self.generation += 1
 
-    def _step(self, toolbox: base.Toolbox, task: Task) -> None:
-        founding, spec = self.generation == 0, task.spec
-        if founding:
-            offspring = toolbox.found(self.starts, self.pace.population)
+    def _step(self, toolbox: base.Toolbox, task: Task, rows: Rows) -> None:
+        spec, refines, share = task.spec, hasattr(toolbox, "refine"), 1.0
+        if self.generation == 0:
+            offspring, share = toolbox.found(self.starts, self.pace.population), FOUNDER_SHARE
+        elif not self.population:
+            offspring = []
+        elif not spec.uses("inheritance"):
+            offspring = self._strangers(toolbox, spec, rows, self.pace.brood)
+        elif self.generation - self.last_stride >= self.pace.epoch:
+            offspring = self._new_epoch(toolbox, spec, rows)
         else:
-            offspring = self._breed(toolbox, task) if self.population else []
-        arrivals, self.arrivals = [toolbox.clone(arrival) for arrival in self.arrivals], []
-        for arrival in arrivals:
+            offspring = self._breed(toolbox)
+        judged, self.arrivals = [toolbox.clone(arrival) for arrival in self.arrivals], []
+        for arrival in judged:
             arrival.fitness.values = toolbox.evaluate(arrival)
-        judged, refines = arrivals, hasattr(toolbox, "refine")
         for child in offspring:
             if judged and self.meter.timed and self.meter.left <= 0:
                 break
             mend(child, spec.fixed_radii)
             if refines:
-                toolbox.refine(child, allowance=self.pace.refinement * (FOUNDER_SHARE if founding else 1))
+                rival = self.population[0].error if self.population else np.inf
+                toolbox.refine(child, allowance=share * self.pace.refinement, rival=rival)
             child.fitness.values = toolbox.evaluate(child)
             judged.append(child)
         self.meter.charge(calls=12 * len(judged) + 60)
 
-        record = self.champion.fitness.values[0] if self.population else np.inf
-        if not self.population:
-            self.hall.clear()
+        leader, record = (_fitness(best[0]) if best else np.inf for best in (self.population, self.hall))
         self.population = toolbox.survive(self.population + judged, self.pace.population)
         self.hall.update(self.population[:1])
         if spec.units is None:
             self.front.update(judged)
-        gained = bool(record - self.champion.fitness.values[0] > LEAST_GAIN * abs(self.champion.fitness.values[0]))
-        if gained:
+        now = _fitness(self.population[0])
+        if record - now > LEAST_GAIN * abs(now):
             self.last_gain = self.generation
+        if self.stride_from - now > STRIDE * abs(now):
+            self.last_stride, self.stride_from = self.generation, now
         if refines:
-            toolbox.reward(gained)
+            toolbox.reward(leader - now > REWARD * abs(now))
 
-    def _breed(self, toolbox: base.Toolbox, task: Task) -> list[Chromosome]:
+    def _strangers(self, toolbox: base.Toolbox, spec: Spec, rows: Rows, count: int) -> list[Chromosome]:
+        """Fresh starts, which inherit nothing but roughly a size."""
+        sizes = (self.champion.units * 2 ** self.rng.uniform(-1, 1, count)).round().clip(1, spec.most_units)
+        starts = [random_start(rows, spec.units or int(size), self.rng) for size in sizes]
+        return [toolbox.stranger(start, self.champion) for start in starts]
+
+    def _new_epoch(self, toolbox: base.Toolbox, spec: Spec, rows: Rows) -> list[Chromosome]:
+        """A population that has stalled retires its leader and starts afresh. Near the end, those leaders compete."""
+        self.elders.update(self.population[:1])
+        self.population, self.last_stride, self.stride_from = [], self.generation, np.inf
+        if self.meter.left < LAST_EPOCH * self.meter.spent:
+            self.population = [copy.deepcopy(elder) for elder in self.elders]
+            return []
+        return self._strangers(toolbox, spec, rows, STRANGERS)
+
+    def _breed(self, toolbox: base.Toolbox) -> list[Chromosome]:
         brood, rng = self.pace.brood, self.rng
-        if not task.spec.uses("inheritance"):
-            return [stranger(self.champion, toolbox, task, rng) for _ in range(brood)]
         parents = toolbox.select(self.population, brood + brood % 2)
         children = [toolbox.clone(parent) for parent in parents]
         crossed = (rng.random(len(children) // 2) < self.pace.crossover_rate).tolist()

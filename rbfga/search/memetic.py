@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,15 +13,14 @@ from rbfga.search.meter import Meter
 from rbfga.search.rows import Rows
 from rbfga.search.settings import Spec
 from rbfga.search.units import adopt, prune
-from rbfga.search.views import PLAIN, View
+from rbfga.search.views import View
 
-BASES = (Basis("inverse-multiquadric", 1.0), GAUSSIAN, Basis("inverse-multiquadric", 0.5), Basis("multiquadric"))
+INVERSE_QUADRATIC = Basis("inverse-multiquadric", 1.0)
+BASES = (INVERSE_QUADRATIC, GAUSSIAN, Basis("inverse-multiquadric", 0.5), Basis("multiquadric"))
 MOST_TILTED_AXES = 40
 WIDTH = 2.2  # a founder's radius, in units of the data's own
 GROWTH = (0.3, 0.9)
-GENES_PER_ROW = 0.3
 UNITS_PER_ROW = 0.4
-TIGHT_ERROR = 1e-3
 
 # How often each mutation is tried before any has shown its worth.
 MUTATIONS = {
@@ -34,34 +34,24 @@ MUTATIONS = {
     "stiffness": 0.7,
     "rest": 0.7,
 }
-FOUNDERS = [(0, 1, 0, "elliptical"), (1, 0, 1, "elliptical"), (1, 1, 0, "aligned"), (0, 0, 1, "aligned")]
 
 
-def founders(
-    starts: list[Start], count: int, spec: Spec, views: list[View], rng: np.random.Generator
-) -> list[Chromosome]:
-    """Wide units on the starts, under a spread of traits."""
-    population = []
-    for member in range(count):
-        start = starts[member % len(starts)]
-        basis, view, tilted, shape = FOUNDERS[member % len(FOUNDERS)]
-        dimensions = start.centers.shape[1]
-        traits = Traits(
-            spec.basis or BASES[basis],
-            0.1 if spec.alpha is None else spec.alpha,
-            spec.shape or shape,
-            views[(view * (1 + member // 2)) % len(views) or -view] if view else PLAIN,
-            tilt=np.eye(dimensions) if tilted and _may_tilt(spec, dimensions) else None,
-            stiffness=1.0 if spec.uses("priors") else 0.0,
-        )
-        sizes = start.log_radii("spherical")
-        log_radii = np.log(WIDTH * np.sqrt(dimensions)) + (sizes - sizes.mean()) / 2
-        log_radii = log_radii - max(0.0, np.log(len(sizes)) / dimensions - 0.3)
-        if traits.shape == "elliptical":
-            log_radii = log_radii + rng.normal(0, 0.3, start.centers.shape)
-        centers = traits.view(start.centers.T).T
-        population.append(Chromosome.of(centers, log_radii if spec.fixed_radii is None else spec.fixed_radii, traits))
-    return population
+class Recipe(NamedTuple):
+    basis: Basis
+    view: int  # a position among the views that are on offer, or the last of them
+    tilted: bool
+    shape: str
+    stiffness: float
+
+
+RECIPES = (
+    Recipe(INVERSE_QUADRATIC, 1, False, "elliptical", 1.0),
+    Recipe(GAUSSIAN, 0, True, "elliptical", 1.0),
+    Recipe(GAUSSIAN, 2, False, "aligned", 5.0),
+    Recipe(INVERSE_QUADRATIC, 1, True, "aligned", 5.0),
+    Recipe(GAUSSIAN, 0, False, "elliptical", 0.0),
+    Recipe(GAUSSIAN, 2, True, "elliptical", 0.0),
+)
 
 
 def _may_tilt(spec: Spec, axes: int) -> bool:
@@ -74,10 +64,46 @@ class Operators:
 
     rows: Rows
     spec: Spec
+    views: list[View]
     meter: Meter
     rng: np.random.Generator
     success: dict[str, float]
+    may_loosen: Callable[[Chromosome], bool]
     last: str | None = None
+
+    def founders(self, starts: list[Start], count: int) -> list[Chromosome]:
+        return [self._founder(starts[i % len(starts)], RECIPES[i % len(RECIPES)]) for i in range(count)]
+
+    def stranger(self, start: Start, champion: Chromosome) -> Chromosome:
+        """A founder with random traits. It goes without priors if the champion does."""
+        recipe = RECIPES[self.rng.integers(4)]
+        if not champion.traits.stiffness:
+            basis = GAUSSIAN if self.rng.random() < 0.7 else champion.traits.basis
+            tilted = (champion.traits.tilt is not None) == (self.rng.random() < 0.7)
+            recipe = Recipe(basis, int(self.rng.integers(3)), tilted, "elliptical", 0.0)
+        return self._founder(start, recipe)
+
+    def _founder(self, start: Start, recipe: Recipe) -> Chromosome:
+        """Wide units, which refinement can move far."""
+        spec, dimensions = self.spec, start.centers.shape[1]
+        traits = Traits(
+            spec.basis or recipe.basis,
+            0.1 if spec.alpha is None else spec.alpha,
+            spec.shape or recipe.shape,
+            self.views[min(recipe.view, len(self.views) - 1)],
+            tilt=np.eye(dimensions) if recipe.tilted and _may_tilt(spec, dimensions) else None,
+            stiffness=recipe.stiffness * spec.uses("priors"),
+        )
+        sizes = start.log_radii("spherical")
+        crowding = max(0.0, np.log(len(sizes)) / dimensions - 0.3)
+        log_radii = np.log(WIDTH * np.sqrt(dimensions)) - crowding + (sizes - sizes.mean()) / 2
+        if traits.shape == "elliptical":
+            log_radii = log_radii + self.rng.normal(0, 0.3, start.centers.shape)
+        centers = traits.view(start.centers.T).T
+        founder = Chromosome.of(centers, log_radii if spec.fixed_radii is None else spec.fixed_radii, traits)
+        if not recipe.stiffness and spec.uses("priors") and not self.may_loosen(founder):
+            founder.change(stiffness=1.0)
+        return founder
 
     def mate(self, child: Chromosome, donor: Chromosome) -> tuple[Chromosome, Chromosome]:
         """The child takes the donor's units that help it most, and drops as many of its own."""
@@ -88,6 +114,8 @@ class Operators:
     def mutate(self, child: Chromosome) -> tuple[Chromosome]:
         names = list(MUTATIONS)
         odds = np.array([MUTATIONS[name] * (0.15 + self.success.get(name, 0.6)) for name in names])
+        if child.traits.stiffness and self.may_loosen(child):
+            odds[names.index("stiffness")] *= 5
         for choice in np.argsort(self.rng.exponential(size=len(names)) / odds):
             mutation: Callable[[Chromosome], bool] = getattr(self, f"_{names[choice]}")
             if mutation(child):
@@ -181,15 +209,13 @@ class Operators:
     def _stiffness(self, child: Chromosome) -> bool:
         if not self.spec.uses("priors"):
             return False
-        stiffness = child.traits.stiffness
-        if not stiffness:
+        if not child.traits.stiffness:
             child.anchors = child.genes.copy()
-            stiffness = 0.3
-        elif may_loosen(child, self.rows) and self.rng.random() < 0.7:
-            stiffness = 0.0
+            child.change(stiffness=0.3, alpha=max(child.traits.alpha, child.error * (self.spec.alpha is None)))
+        elif self.may_loosen(child) and self.rng.random() < 0.7:
+            child.change(stiffness=0.0)
         else:
-            stiffness = float(np.clip(stiffness * self.rng.choice([0.3, 3.0]), 0.03, 30))
-        child.change(stiffness=stiffness)
+            child.change(stiffness=float(np.clip(child.traits.stiffness * self.rng.choice([0.3, 3.0]), 0.03, 30)))
         return True
 
     def _rest(self, child: Chromosome) -> bool:
@@ -197,6 +223,3 @@ class Operators:
         return True
 
 
-def may_loosen(chromosome: Chromosome, rows: Rows) -> bool:
-    """Whether there is little noise to overfit, or few genes to do it with."""
-    return chromosome.error < TIGHT_ERROR or chromosome.free_genes < GENES_PER_ROW * len(rows)

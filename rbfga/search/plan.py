@@ -77,6 +77,7 @@ POPULATION = 4
 CROSSOVER = 0.2
 PATIENCE = 30
 GA = (24, 48, 0.7, 0.7)
+EPOCH = 10
 POOLED = (6, 0.3)
 
 
@@ -86,11 +87,11 @@ def pace(spec: Spec, averaged: bool, allowance: float) -> Pace:
         population = search.population or GA[0]
         usual = Pace(population, GA[1] * population // GA[0], GA[2], GA[3], 200, 0.0)
     elif spec.method == "gradient":
-        usual = Pace(4, 1, 0.0, 0.0, 4, allowance / 4)
+        usual = Pace(6, 1, 0.0, 0.0, 4, allowance / 4)
     elif averaged:
-        usual = Pace(POPULATION, 1, CROSSOVER, 1.0, PATIENCE, allowance / CHILDREN)
+        usual = Pace(POPULATION, 1, CROSSOVER, 1.0, PATIENCE, allowance / CHILDREN, pooled=False)
     else:
-        usual = Pace(POOLED[0], 1, POOLED[1], 1.0, 300, allowance / CHILDREN)
+        usual = Pace(POOLED[0], 1, POOLED[1], 1.0, 300, allowance / CHILDREN, epoch=EPOCH)
     given = {name: getattr(search, name) for name in ("population", "crossover_rate", "mutation_rate", "patience")}
     if search.generations is not None and search.patience is None:
         given["patience"] = search.generations + 1

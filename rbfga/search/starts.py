@@ -54,12 +54,16 @@ def _kohonen(points: np.ndarray, rows: Rows, units: int, seed: int) -> np.ndarra
         points.shape[1],
         sigma=max(width / 3, 0.5),
         decay_function="linear_decay_to_zero",
-        sigma_decay_function=lambda sigma, step, steps: sigma * (0.3 / sigma) ** (step / steps),
+        sigma_decay_function="inverse_decay_to_one" if width > 3 else "asymptotic_decay",
         random_seed=seed,
     )
     som.random_weights_init(points)
     som.train(points, 500 + 20 * units, random_order=True)
-    return som.get_weights().reshape(units, -1)
+    # A neighbourhood of one pulls the map in from the data's edges; a last, narrow pass lets it spread out.
+    finish = MiniSom(height, width, points.shape[1], sigma=0.5, learning_rate=0.2, random_seed=seed)
+    finish.get_weights()[...] = som.get_weights()
+    finish.train(points, 200 + 10 * units, random_order=True)
+    return finish.get_weights().reshape(units, -1)
 
 
 def _leaves(points: np.ndarray, rows: Rows, units: int, seed: int) -> np.ndarray:

@@ -27,8 +27,12 @@ def taught_rows(task: Task, champions: list[Chromosome], meter: Meter, rng: np.r
     points = np.hstack([rows.points, shaken[:, :count]])[:, rng.permutation(len(rows) + count)]
     points = np.hstack([points, shaken[:, count:]])
     unlabelled = Rows(points, np.empty((0, points.shape[1])))
-    average = sum(predictions(champion, unlabelled, task.spec, meter) for champion in champions) / len(champions)
-    taught = Rows(points, np.asarray(average))
+    votes = np.array([predictions(champion, unlabelled, task.spec, meter) for champion in champions])
+    total, voters = votes.sum(axis=0), len(champions)
+    if voters > 4 and not task.spec.classes:
+        # One champion that swings wildly between the rows must not carry the average with it.
+        total, voters = total - votes.min(axis=0) - votes.max(axis=0), voters - 2
+    taught = Rows(points, total / voters)
     return taught.take(slice(-JUDGES)), taught.take(slice(-JUDGES, None))
 
 

@@ -14,6 +14,7 @@ IGNORED = 2.5  # the log radius along an axis that a new unit all but ignores
 CANDIDATES = 10
 NARROW = (-1.6, 0.7)
 SPARSE = 0.75
+TWINS = 0.3
 FLOOR = 1e-2
 
 
@@ -88,6 +89,13 @@ def seedlings(parent: Chromosome, count: int, rows: Rows, misfit: np.ndarray, rn
         narrow = rng.uniform(*NARROW, (count, 1)) + 0.5 * np.log(used) + rng.normal(0, 0.3, ranks.shape)
         ignored = IGNORED + 0.5 * np.log(max(parent.axes_in_use / 8, 1))
         log_radii = np.where(rng.random((count, 1)) < SPARSE, np.where(ranks < used, narrow, ignored), log_radii)
+    if not traits.stiffness:
+        # A close twin of a unit acts as its derivative, which is what a nearly exact fit lacks.
+        twins = rng.random(count) < TWINS
+        model = rng.integers(parent.units, size=twins.sum())
+        radii, nudge = parent.log_radii[model], 0.05 * 12 ** rng.random((len(model), 1))
+        centers[twins] = parent.centers[model] + nudge * np.exp(radii.clip(None, 1)) * rng.normal(size=centers[twins].shape)
+        log_radii[twins] = radii + nudge * rng.normal(size=radii.shape) * (traits.shape != "fixed")
     return Chromosome.of(centers, log_radii, traits)
 
 

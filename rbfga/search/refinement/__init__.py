@@ -1,5 +1,7 @@
 """Gradient refinement of a chromosome, written back into its genes."""
 
+import math
+
 import numpy as np
 
 from rbfga.search.chromosome import Chromosome
@@ -9,8 +11,9 @@ from rbfga.search.rows import Rows
 from rbfga.search.settings import Spec
 
 MOST_BATCH_ROWS = 3000  # past this, minibatches gain more in a given time than whole passes do
-EVIDENCE_STEPS = 35
+EVIDENCE_STEPS = 18
 MARQUARDT_STEPS = 15
+MOST = 60
 MARQUARDT_GENES = 900
 
 
@@ -22,6 +25,7 @@ def refine(
     rng: np.random.Generator,
     allowance: float,
     length: float = 1,
+    rival: float = math.inf,
 ) -> None:
     """Pick the refiner that suits the chromosome and the rows.
 
@@ -31,11 +35,11 @@ def refine(
     if allowance <= 0:
         return
     if not chromosome.traits.stiffness:
-        steps = round(MARQUARDT_STEPS * length)
+        steps = round(MOST * length)
         affordable = marquardt.affordable_rows(chromosome, allowance / MARQUARDT_STEPS * 3)
         if chromosome.free_genes <= MARQUARDT_GENES and affordable >= min(len(rows), 3 * chromosome.free_genes):
             wanted = max(marquardt.affordable_rows(chromosome, allowance / MARQUARDT_STEPS), 3 * chromosome.free_genes)
-            marquardt.refine(chromosome, rows.sample(wanted, rng), spec, meter, allowance, steps)
+            marquardt.refine(chromosome, rows.sample(wanted, rng), spec, meter, allowance, steps, rival)
             return
     if len(rows) <= MOST_BATCH_ROWS or chromosome.error < 1e-4:
         sample = rows.sample(2 * MOST_BATCH_ROWS, rng)

@@ -20,7 +20,7 @@ from rbfga.search.refinement.vector import Vector
 from rbfga.search.rows import Rows
 from rbfga.search.settings import Spec
 
-OCCAM = 1.3  # above 1, because the centres and radii are fitted too
+OCCAM = 2.0  # above 1, because the centres and radii are fitted too
 LOG_ALPHAS = (math.log(1e-9), math.log(1e5))
 
 

@@ -1,5 +1,6 @@
 """Levenberg-Marquardt with the weights projected out (Kaufman's variable projection). For noise-free data."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +17,12 @@ from rbfga.search.settings import Spec
 
 RIDGE_PER_ERROR = 1e-6  # keeps the weights to about a thousand times the target's spread
 MOST_VALUES = 12_000_000  # in the Jacobian
-DAMPING = 1e-3
-DIAGONAL = 0.0
+DAMPING = 0.1
+UP = 5
+DOWN = 4
+CORRECTIONS = 2
+LEAST_PACE = 1e-3
+HORIZON = 20  # steps
 
 
 class _State(NamedTuple):
@@ -31,7 +36,7 @@ class _State(NamedTuple):
 
 
 def _work(genes: int, units: int, rows: int) -> tuple[float, float, float]:
-    return rows * genes * (genes + 4 * units + 10) + genes**3, 5 * rows * genes + 8 * genes**2, 70
+    return rows * genes * (genes + 4 * units + 10) + genes**3, 5 * rows * genes + 8 * genes**2, 50
 
 
 def affordable_rows(chromosome: Chromosome, allowance: float) -> int:
@@ -41,13 +46,20 @@ def affordable_rows(chromosome: Chromosome, allowance: float) -> int:
     return min(int((allowance - fixed) / (one - fixed)), MOST_VALUES // genes)
 
 
-def refine(chromosome: Chromosome, rows: Rows, spec: Spec, meter: Meter, allowance: float, steps: int) -> None:
+def refine(
+    chromosome: Chromosome, rows: Rows, spec: Spec, meter: Meter, allowance: float, steps: int, rival: float
+) -> None:
+    """It gives up early once it is unlikely to catch a `rival` error."""
     if spec.alpha is None:
         chromosome.change(alpha=max(RIDGE_PER_ERROR * chromosome.error, 1e-16))
     vector, traits, units = Vector(chromosome), chromosome.traits, chromosome.units
     untilted, until = rows.features(traits), meter.spent + allowance
+    jacobian = Jacobian(vector, rows, untilted)
+    places, rival = jacobian.places, rival * rows.targets.size + 1e-300
 
-    def state_at(values: np.ndarray) -> _State:
+    def moved(origin: np.ndarray, step: np.ndarray | float) -> _State:
+        values = origin.copy()
+        values[places] -= step
         point = vector.point(values)
         features, block = tilted(untilted, point.tilt), stack(units, spec.bias, rows.targets)
         phi = design.activations(design.fold(point.K, traits.basis), features, traits.basis, block[:units])
@@ -57,71 +69,84 @@ def refine(chromosome: Chromosome, rows: Rows, spec: Spec, meter: Meter, allowan
         meter.charge(*solve_work(units, len(features) // 2, len(rows)), evaluations=1)
         meter.charge(calls=20)
         penalty = traits.alpha * np.vdot(solution.weights[:units], solution.weights[:units])
-        return _State(values, point, features, phi, block, solution, solution.squared_error + penalty)
+        return _State(values, point, features, phi, block, solution, solution.squared_error + penalty + 1e-300)
 
-    state, damping = state_at(vector.start), DAMPING
+    state, damping, pace = moved(vector.start, 0.0), DAMPING, 0.3
+    metric = vector.steps[places] ** -2.0
     for _ in range(steps):
         if meter.spent >= until:
             break
-        places, curvature, gradient = _normal_equations(state, vector, rows, untilted)
+        curvature = jacobian.update(state)
         meter.charge(*_work(len(places), units, len(rows)))
-        diagonal = curvature.diagonal().copy()
-        # Damping in proportion to the error keeps steps of a sensible length however close the fit is.
-        metric = state.objective / vector.steps[places] ** 2 * 100 + DIAGONAL * diagonal
+        diagonal, gradient = curvature.diagonal().copy(), jacobian.pull(state)
         for _ in range(8):
-            np.fill_diagonal(curvature, diagonal + damping * metric)
-            _, step, failed = lapack.dposv(curvature, gradient)
-            if not failed and np.isfinite(step).all():
-                values = state.values.copy()
-                values[places] -= step
-                trial = state_at(values)
+            # Damping in proportion to the error keeps steps of a sensible length however close the fit is.
+            np.fill_diagonal(curvature, diagonal + damping * state.objective * metric)
+            factor, step, failed = lapack.dposv(curvature, gradient)
+            if not failed:
+                trial = moved(state.values, step)
+                # More steps on the same Jacobian are cheap, and bend the path along a curved valley.
+                for _ in range(CORRECTIONS):
+                    further = moved(trial.values, lapack.dpotrs(factor, jacobian.pull(trial))[0])
+                    if not further.objective < trial.objective:
+                        break
+                    trial = further
                 if trial.objective < state.objective:
                     break
-            damping *= 5
+            damping *= UP
         else:
             break
-        state, gain, damping = trial, 1 - trial.objective / state.objective, damping / 4
-        if gain < 1e-4:
+        pace += 0.35 * (math.log(state.objective / trial.objective) - pace)
+        state, damping = trial, damping / DOWN
+        if pace < LEAST_PACE or math.log(state.objective) - HORIZON * pace > math.log(rival):
             break
     vector.write(state.values)
 
 
-def _normal_equations(
-    state: _State, vector: Vector, rows: Rows, untilted: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The positions of the values that move, J'J and J'r."""
-    (centers, precisions, tilt, _), weights = state.point, state.solution.weights
-    (units, axes), own, size = centers.shape, vector.own, len(weights)
-    factor, slope = vector.chromosome.traits.basis.slope(state.phi)
-    slope = slope * (-2 * factor if rows.roots is None else -2 * factor * rows.roots)
-    # With several outputs each would need its own rows for the tilt, so the tilt stays as it is.
-    tilts = np.flatnonzero(vector.steps[vector.ends[3] :]) if len(rows.targets) == 1 else np.arange(0)
-    places = np.r_[: vector.ends[2], vector.ends[3] + tilts]
+class Jacobian:
+    """Of the residuals, ridge rows included. A row is a row of `changes` times the weight of its unit, its `load`."""
 
-    # A row of the Jacobian is a row of `changes` times its unit's weight.
-    changes = np.empty((len(places), len(rows)))
-    by_center = changes[: units * axes].reshape(units, axes, -1)
-    offsets = state.features[:axes] - centers[:, :, None]
-    np.multiply(offsets, slope[:, None], out=by_center)
-    by_center *= precisions[:, :, None]
-    if own == axes:
-        np.multiply(by_center, offsets, out=changes[units * axes : vector.ends[2]].reshape(units, axes, -1))
-    elif own:
-        changes[units * axes : vector.ends[2]] = np.einsum("uar,uar->ur", by_center, offsets)
-    loads = [weights[:units].repeat(axes, axis=0), weights[:units].repeat(own, axis=0)]
-    if tilt is not None and len(tilts):
-        by_point = -np.tensordot(weights[:units, 0], by_center, 1)
-        changes[vector.ends[2] :] = untilted[tilts // axes] * by_point[tilts % axes]
-        loads.append(np.ones((len(tilts), 1)))
-    load = np.vstack(loads)
+    def __init__(self, vector: Vector, rows: Rows, untilted: np.ndarray) -> None:
+        self.vector, self.rows, self.untilted = vector, rows, untilted
+        units, axes = vector.shapes[0]
+        # With several outputs each would need its own rows for the tilt, so then the tilt stays as it is.
+        tilts = np.flatnonzero(vector.steps[vector.ends[3] :]) if len(rows.targets) == 1 else np.arange(0)
+        self.places, self.tilts = np.r_[: vector.ends[2], vector.ends[3] + tilts], np.divmod(tilts, axes)
+        self.owners = np.r_[np.arange(units).repeat(axes), np.arange(units).repeat(vector.own), 0 * tilts]
+        self.changes = np.empty((len(self.places), len(rows)))
+        self.alpha = vector.chromosome.traits.alpha
 
-    residuals = weights.T @ state.block[:size] - state.block[size:]
-    gradient = np.vecdot(changes @ residuals.T, load)
-    basis = blas.dtrsm(1.0, state.solution.factor, state.block[:size].T, side=1)
-    overlap = changes @ basis
-    changes -= overlap @ basis.T
-    ridge = blas.dtrsm(np.sqrt(vector.chromosome.traits.alpha), state.solution.factor, overlap, side=1, trans_a=1)
-    curvature = changes @ changes.T
-    curvature += ridge[:, :units] @ ridge[:, :units].T
-    curvature *= load @ load.T
-    return places, curvature, gradient
+    def update(self, state: _State) -> np.ndarray:
+        """Move to that state, and return J'J."""
+        (centers, precisions, _, _), weights, roots = state.point, state.solution.weights, self.rows.roots
+        (units, axes), own, changes, end = centers.shape, self.vector.own, self.changes, self.vector.ends[2]
+        factor, slope = self.vector.chromosome.traits.basis.slope(state.phi)
+        by_center = changes[: units * axes].reshape(units, axes, -1)
+        offsets = state.features[:axes] - centers[:, :, None]
+        np.multiply(offsets, (slope if roots is None else slope * roots)[:, None], out=by_center)
+        by_center *= -2 * factor * precisions[:, :, None]
+        if own == axes:
+            np.multiply(by_center, offsets, out=changes[units * axes : end].reshape(units, axes, -1))
+        elif own:
+            np.einsum("uar,uar->ur", by_center, offsets, out=changes[units * axes : end])
+        self.load = weights[self.owners]
+        if end < len(changes):
+            by_point = (weights[:units, 0] @ by_center.reshape(units, -1)).reshape(axes, -1)
+            np.multiply(self.untilted[self.tilts[0]], by_point[self.tilts[1]], out=changes[end:])
+            self.load[end:] = -1
+
+        spanned = blas.dtrsm(1.0, state.solution.factor, state.block[: len(weights)].T, side=1)
+        overlap = changes @ spanned
+        blas.dgemm(-1.0, spanned, overlap.T, 1.0, changes.T, overwrite_c=True)
+        self.shifts = blas.dtrsm(1.0, state.solution.factor, overlap, side=1, trans_a=1)[:, :units]
+        curvature = changes @ changes.T
+        curvature += (self.alpha * self.shifts) @ self.shifts.T
+        curvature *= self.load @ self.load.T
+        return curvature
+
+    def pull(self, state: _State) -> np.ndarray:
+        """J'r, for the residuals of that state."""
+        weights = state.solution.weights
+        residuals = weights.T @ state.block[: len(weights)] - state.block[len(weights) :]
+        ridge = self.shifts @ (self.alpha * weights[: self.shifts.shape[1]])
+        return np.vecdot(self.changes @ residuals.T - ridge, self.load)
