@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 HELD_OUT_SHARE = 0.7  # of the fitness; the training error steadies the rest
 PARSIMONY = 6.0
-POWER=0.5
+FEW_ROWS = 350
 NSGA = True
 TIGHT_ERROR = 3e-4
 GENES_PER_ROW = 0.3
@@ -94,7 +94,7 @@ def _evaluate(task: Task, split: Split, island: "Island", chromosome: Chromosome
         error = held.mean(squared_errors(outputs(chromosome, held, island.meter), held))
         error = HELD_OUT_SHARE * error + (1 - HELD_OUT_SHARE) * chromosome.error
         # The noisier the data, the likelier that a unit's gain is luck.
-        error *= (1 + PARSIMONY * min(error, 1) ** POWER * chromosome.units / len(train)) * island.error_unit
+        error *= (1 + PARSIMONY * math.sqrt(min(error, 1) * min(FEW_ROWS / len(train), 1)) * chromosome.units / len(train)) * island.error_unit
     # DEAP ranks NaN above every number.
     return math.inf if math.isnan(error) else error, len(chromosome.genes)
 

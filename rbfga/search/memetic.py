@@ -145,7 +145,8 @@ class Operators:
         room = min(self.spec.most_units, max(2, int(UNITS_PER_ROW * len(self.rows)))) - child.units
         if self.spec.units is not None or room <= 0:
             return False
-        count = min(room, 1 + int(child.units * self.rng.uniform(*GROWTH)))
+        boldness = 1.8 if len(self.rows) > 40 * child.units else 1.0
+        count = min(room, 1 + int(child.units * boldness * self.rng.uniform(*GROWTH)))
         adopt(child, count, self.rows, self.spec.bias, self.meter, self.rng)
         return True
 

@@ -3,9 +3,9 @@
 import time
 from dataclasses import dataclass
 
-FLOP = 1 / 45e9  # in a matrix product
-PASS = 0.45e-9  # one value through one elementwise operation
-CALL = 1.2e-6  # a NumPy call on a small array
+FLOP = 1 / 54e9  # in a matrix product
+PASS = 0.37e-9  # one value through one elementwise operation
+CALL = 1.05e-6  # a NumPy call on a small array
 
 
 @dataclass

@@ -23,7 +23,7 @@ NOISE_FREE = 1e-4  # a standardised MSE below which averaging gains less than a 
 
 def default_work(rows: int, spec: Spec) -> float:
     """In seconds of a nominal core."""
-    growth = float(np.interp(math.log(rows), np.log([10, 600, 2000, 20_000, 1e5, 1e6]), np.log([0.1, 1, 1, 6, 8, 11])))
+    growth = float(np.interp(math.log(rows), np.log([10, 600, 2000, 20_000, 1e5, 1e6]), np.log([0.1, 1, 1, 6.5, 8, 11])))
     return BASE_SECONDS * math.exp(growth) * spec.search.effort * (1 if spec.method == "memetic" else 0.25)
 
 

@@ -18,7 +18,7 @@ WEIGHT_STEP = 0.3
 START_RIDGE = 10.0  # times the error: large weights that cancel would not survive noisy steps
 SOLVED_ROWS = 20_000
 MOST_EPOCHS = 150
-PRIOR = 1.0
+PRIOR = 0.15
 DECAY = 1.0
 
 
@@ -32,7 +32,7 @@ def refine(
     vector, error = Vector(chromosome), start.error + 1e-12
     genes, outputs, width = len(vector.start), len(rows.targets), 2 * chromosome.axes_in_use + 1
     products = width * (2 if chromosome.traits.tilt is None else 3) + 3 * outputs + 10
-    work = BATCH * units * products, 2.5 * BATCH * units + 30 * genes, 62 if chromosome.traits.tilt is None else 74
+    work = BATCH * units * products, 2.2 * BATCH * units + 26 * genes, 42 if chromosome.traits.tilt is None else 50
     count = int(min((until - meter.spent) / cost(*work), MOST_EPOCHS * len(rows) / BATCH))
     if count < 10:
         return
