@@ -14,7 +14,7 @@ from lightgbm import LGBMRegressor
 from sklearn.base import clone
 from sklearn.neural_network import MLPRegressor
 
-from experiments.benchmarks.figures import Figures, agreement, best_seconds, cost, speed_up
+from experiments.benchmarks.figures import Figure, Figures, agreement, best_seconds, cost, duration, speed_up
 from experiments.scope import Scope
 from rbfga import RBFRegressor, Search
 from rbfga.problems import Problem, friedman1
@@ -83,5 +83,7 @@ def on_the_command_line(scope: Scope, model: RBFRegressor, folder: Path) -> Figu
     )
     yield speed_up("rbfga --help, against importing scikit-learn", helping, importing, least=1)
     yield cost(f"rbfga predict on {len(X):,} rows, against reading and writing alone", predicting, copying)
+    [computing] = best_seconds(scope, lambda: (model.predict(X), model.network_.outside(X)), rounds=2)
+    yield Figure("The network's share of that command's time: %", 100 * computing / predicting, duration(computing))
     written = pd.read_csv(folder / "predicted.csv")["predicted_y"].to_numpy()
     yield agreement("rbfga predict against Python", written, model.predict(X))
