@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from rbfga.errors import InputError
 
@@ -36,6 +37,13 @@ def on_cluster(address: str | None) -> Iterator[None]:
             raise InputError(f"The scheduler has no workers. Start one with: dask worker {address}") from error
         with parallel_config(backend="dask", client=client):
             yield
+
+
+def active_client() -> Any:
+    """The Dask client that joblib's work now goes to, or None."""
+    from joblib.parallel import get_active_backend
+
+    return getattr(get_active_backend()[0], "client", None)
 
 
 def _check_answers(address: str) -> None:

@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rbfga.errors import InputError
 from rbfga.estimators import options
-from rbfga.estimators.fitting import Fit, Fitting, Targets
-from rbfga.estimators.intake import checked_weights, describe_columns
+from rbfga.estimators.fitting import Fit, Fitting
+from rbfga.estimators.intake import Targets, checked_weights, describe_columns
 from rbfga.files import PathLike
 from rbfga.network.bases import Basis
 from rbfga.network.model import RBFNetwork
@@ -22,7 +22,7 @@ from rbfga.network.storage import ModelFile, Snapshot, at_most
 from rbfga.search.run import INTERRUPTED
 from rbfga.search.settings import Search, check_count
 
-SNAPSHOTS = 30
+SNAPSHOTS = 100
 
 
 class RBFEstimator(BaseEstimator):
@@ -49,7 +49,7 @@ class RBFEstimator(BaseEstimator):
     ----------
     network_ : the fitted `RBFNetwork`.
     n_centers_ : its number of units.
-    held_out_error_ : the RMSE, or share misclassified, to expect on new rows.
+    held_out_error_ : the RMSE, or share misclassified, to expect on new rows; None after a fit to one row.
     relevance_ : each input's share in the output's variation.
     front_ : a DataFrame with a row for each size; see `with_centers`.
     history_ : a DataFrame with a row for each generation.
@@ -153,7 +153,8 @@ class RBFEstimator(BaseEstimator):
         check_is_fitted(self)
         return self._table(X)
 
-    def _adopt(self, fit: Fit) -> None:
+    def _adopt(self, fit: Fit, replay: tuple[Snapshot, ...] = ()) -> None:
+        self._loaded_replay = replay
         self.history_, self.stop_reason_ = pd.DataFrame(fit.history), fit.stop_reason
         self.held_out_rows_, self.held_out_predictions_ = fit.held_rows, fit.held_predictions
         self._use(fit.network, fit.front)
@@ -193,11 +194,14 @@ class RBFEstimator(BaseEstimator):
         ModelFile(self.network_, front, history, self._replay()).save(path)
 
     def _replay(self) -> tuple[Snapshot, ...]:
-        if "champion" not in self.history_ or self.n_features_in_ > 2 or len(self.history_) < 2:
-            return ()
-        searched = self.history_[self.history_["island"] == 0].drop_duplicates("champion")
-        # Most of the change comes early.
-        picks = np.unique(np.geomspace(1, len(searched), SNAPSHOTS).round().astype(int) - 1)
+        history = self.history_
+        if "champion" not in history or self.n_features_in_ > 2 or len(history) < 2:
+            return self._loaded_replay
+        # Islands that are judged on different rows can be compared only by their training errors.
+        scores = history[["best_fitness", "train_rmse"]]
+        is_news = (scores < scores.cummin().shift(fill_value=np.inf)).any(axis=1) | (history["phase"] == "final")
+        searched = history[is_news]
+        picks = np.linspace(0, len(searched) - 1, min(len(searched), SNAPSHOTS)).round().astype(int)
         return tuple(
             Snapshot(row.phase, row.generation, row.train_rmse, replace(row.champion, coverage=None, errors=None))
             for row in searched.iloc[picks].itertuples()
@@ -211,7 +215,7 @@ class RBFEstimator(BaseEstimator):
             kind = "RBFRegressor" if stored.network.classes is None else "RBFClassifier"
             raise InputError(f"{path} holds another kind of model. Open it with {kind}.load.")
         front, nothing = stored.front or (stored.network,), np.arange(0)
-        model._adopt(Fit(stored.network, front, stored.history, nothing, nothing, "Loaded from a file."))
+        model._adopt(Fit(stored.network, front, stored.history, nothing, nothing, "Loaded from a file."), stored.replay)
         return model
 
     def gradient(self, X: Any) -> np.ndarray:

@@ -11,7 +11,7 @@ from sklearn.utils.validation import column_or_1d
 from rbfga import limits
 from rbfga.errors import InputError
 from rbfga.estimators.base import RBFEstimator
-from rbfga.estimators.fitting import Targets
+from rbfga.estimators.intake import Targets
 
 
 class RBFClassifier(ClassifierMixin, RBFEstimator):

@@ -17,6 +17,20 @@ SEARCHED_VALUES = 4_500_000
 FEWEST_SEARCHED_ROWS = 8000
 
 
+@dataclass(frozen=True)
+class Targets:
+    """`values` is (rows, outputs); for classes, one column of positions in `classes`."""
+
+    values: np.ndarray
+    names: tuple[str, ...]
+    flat: bool
+    classes: tuple[Any, ...] | None = None
+
+    def columns(self, values: np.ndarray) -> np.ndarray:
+        """Some of the rows, as (outputs, rows)."""
+        return values.T if self.classes is None else (np.arange(len(self.classes))[:, None] == values.T).astype(float)
+
+
 def describe_columns(X: Any) -> Encoding:
     """Names and levels. The values that fill gaps come later, from `Sample`."""
     if not isinstance(X, pd.DataFrame):
@@ -71,7 +85,7 @@ def with_gaps_noted(encoding: Encoding, matrix: np.ndarray) -> Encoding:
 def checked_weights(sample_weight: Any, rows: int) -> np.ndarray | None:
     if sample_weight is None:
         return None
-    weights = as_numbers(sample_weight, "sample_weight")
+    weights = as_numbers(np.asarray(sample_weight), "sample_weight")
     weights = np.full(rows, weights) if weights.ndim == 0 else weights
     if weights.shape != (rows,):
         raise InputError(f"sample_weight has shape {weights.shape}, but there are {rows} rows. Give one for each row.")
@@ -142,15 +156,35 @@ class Sample:
             groups = pd.factorize(pd.Series(groups), use_na_sentinel=False)[0]
             if not groups.any():
                 raise InputError("All rows are in one group, so none can be held out. Give two groups or more.")
-        splitter = GroupKFold(min(FOLDS, groups.max() + 1)) if cv is None else check_cv(cv, y, classifier=classes)
-        folds = []
-        for train, test in splitter.split(X, y, groups):
-            fold = Fold(*(np.flatnonzero(np.isin(self.positions, part)) for part in (train, test)))
-            if len(fold.train) > 1 and len(fold.held):
-                folds = [*folds[1 - 2 * FOLDS :], fold]
+        folds: list[Fold] = []
+        try:
+            wanted = GroupKFold(min(FOLDS, groups.max() + 1)) if cv is None else cv
+            for train, test in check_cv(wanted, y, classifier=classes).split(X, y, groups):
+                fold = Fold(*(np.flatnonzero(np.isin(self.positions, part)) for part in (train, test)))
+                if len(fold.train) > 1 and len(fold.held):
+                    folds = [*folds[1 - 2 * FOLDS :], fold]
+        except (TypeError, ValueError) as error:
+            raise InputError(f"cv={cv!r} cannot split these rows: {error}") from error
         if not folds:
             raise InputError("cv gave no split with rows on both sides. Use a splitter such as KFold(5).")
         return folds
+
+
+def distinct_inputs(
+    matrix: np.ndarray, targets: Targets, weights: np.ndarray | None, rng: np.random.Generator
+) -> Sample:
+    """The rows for `exact`, with targets as columns. A small sample comes first, so that a refusal is quick."""
+    for most in 2 * limits.EXACT_ROWS, 50 * limits.EXACT_ROWS:
+        sample = Sample.draw(matrix, targets.values, weights, most, rng)
+        sample = sample.averaged_by_input(targets.columns(sample.targets).T)
+        if len(sample.matrix) > limits.EXACT_ROWS:
+            break
+        if sample.is_whole:
+            return sample
+    raise InputError(
+        f"method='exact' takes at most {limits.EXACT_ROWS:,} distinct rows, since it stores every pair "
+        f"of them; X has {len(matrix):,} rows. Use the default method, or 'two-stage'."
+    )
 
 
 def _sorted_runs(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,8 +10,7 @@ from sklearn.utils import Tags
 from rbfga.errors import InputError
 from rbfga.estimators import options
 from rbfga.estimators.base import RBFEstimator
-from rbfga.estimators.fitting import Targets
-from rbfga.estimators.intake import checked_weights
+from rbfga.estimators.intake import Targets, checked_weights
 from rbfga.estimators.updating import updated
 from rbfga.network.encoding import as_numbers
 
@@ -59,6 +58,8 @@ class RBFRegressor(RegressorMixin, RBFEstimator):
         if not self.__sklearn_is_fitted__():
             return self.fit(X, y, sample_weight)
         X, names = self._inputs(X), list(self.network_.targets)
+        if not len(X):
+            raise InputError("X has no rows. Give at least one.")
         if isinstance(y, pd.DataFrame) and set(y.columns) == set(names):
             y = y[names]
         targets, weights = self._targets_for(X, y).values, checked_weights(sample_weight, len(X))

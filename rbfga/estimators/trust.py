@@ -1,6 +1,7 @@
 """What a network keeps in place of its training data: where that lay, how large the errors were, what mattered."""
 
 import numpy as np
+from scipy.special import ndtri
 
 from rbfga.network.coverage import LEVELS, Coverage, Errors, closeness
 from rbfga.network.design import coefficients, expand, row_blocks
@@ -50,6 +51,8 @@ def local_errors(coverage: Coverage, columns: np.ndarray, residuals: np.ndarray,
     own = (np.square(shares) / (shares.sum(axis=1)[:, None] + BORROWED_ROWS)).sum(axis=0)
     expected = np.sqrt(((local.T @ shares - own * squares) / (1 - own)).clip(1e-32, None))
     quantiles = np.quantile(np.abs(residuals) / expected, LEVELS, axis=1, method="weibull")
+    # Residuals that are all 0 say nothing of the errors' shape, and would leave no interval even far from the data.
+    quantiles[:, quantiles[-1] < 0.5] = ndtri((1 + LEVELS) / 2)[:, None]
     return Errors(spread, np.sqrt(local) * spread, quantiles)
 
 

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from joblib import Parallel, delayed
-from joblib.parallel import get_active_backend
 
-from rbfga.cluster import on_cluster
+from rbfga.cluster import active_client, on_cluster
 from rbfga.errors import InputError
 from rbfga.files import PathLike, check_writable
 from rbfga.runner.log import Log
@@ -94,8 +93,8 @@ def _perform_all(runs: dict[str, tuple[Trial, int]], n_jobs: int | None) -> Gene
     places: dict[str, Any] = cases
     remote = {}
     with ExitStack() as stack:
-        if (client := getattr(get_active_backend()[0], "client", None)) is not None:
-            from rbfga.runner.sharing import RemoteBackend, shelved
+        if (client := active_client()) is not None:
+            from rbfga.sharing import RemoteBackend, shelved
 
             shelf = stack.enter_context(shelved(client, cases))
             places = {digest: (shelf, digest) for digest in cases}
@@ -118,7 +117,7 @@ def _perform_all(runs: dict[str, tuple[Trial, int]], n_jobs: int | None) -> Gene
 def _perform(job: _Job) -> tuple[str, Outcome]:
     case = job.case
     if not isinstance(case, Case):
-        from rbfga.runner.sharing import from_shelf
+        from rbfga.sharing import from_shelf
 
         case = from_shelf(*case)
     outcome = measure(case, job.estimator, job.seed, job.keep_network)

@@ -96,7 +96,7 @@ class Archipelago:
 
     def _round(self, running: list[Island], step: float) -> None:
         before, began = sum(island.meter.spent for island in running), time.perf_counter()
-        if min(self.workers.count, len(running)) == 1:
+        if self.workers.keeps(len(running)):
             for island in running:
                 for generation in island.evolve(self.task, island.meter.spent + step):
                     self._write(generation, sum(other.meter.spent for other in running) - before)

@@ -6,12 +6,12 @@ from rbfga.network.model import softmax
 from rbfga.search import front, logistic, plan, starts
 from rbfga.search.chromosome import Chromosome
 from rbfga.search.classic import plain_traits
-from rbfga.search.evaluation import activations, fit_weights
+from rbfga.search.evaluation import activations, fit_weights, outputs
 from rbfga.search.finishing import Outcome
 from rbfga.search.meter import Meter
 from rbfga.search.rows import Rows
 from rbfga.search.settings import Spec
-from rbfga.search.task import Task
+from rbfga.search.task import Fold, Task
 
 ALPHAS = 10.0 ** np.arange(-9, 4)
 WIDTHS = np.log(2.0) / 2 * np.arange(-5, 5)  # log radii, about the data's own spread
@@ -70,21 +70,35 @@ def two_stage(task: Task, meter: Meter, rng: np.random.Generator) -> Chromosome:
     return best()
 
 
-def settle(chromosome: Chromosome, task: Task, meter: Meter, fitted_genes: int = 0) -> Outcome:
-    """Final weights from all the rows, and an error estimate where no rows were held out.
+def settle(
+    chromosome: Chromosome, task: Task, meter: Meter, folds: list[Fold] | None, fitted_genes: int = 0
+) -> Outcome:
+    """Final weights from all the rows, and an error estimate from leaving out each row, or each of the `folds`.
 
     Leaving a row out of the solve does not leave it out of the `fitted_genes`; Akaike's factor allows for them.
     """
-    spec, rows = task.spec, task.rows.head(TUNED_ROWS)
-    residuals = leave_one_out(chromosome, rows, spec.bias, np.array([chromosome.traits.alpha]))[1]
+    spec, sample = task.spec, task.rows.head(TUNED_ROWS)
+    if folds is None:
+        held, rows = np.arange(len(sample)), sample
+        residuals = leave_one_out(chromosome, rows, spec.bias, np.array([chromosome.traits.alpha]))[1]
+    else:
+        held = np.concatenate([fold.held for fold in folds])
+        rows = task.rows.take(held)
+        residuals = rows.targets - np.hstack([_held_outputs(chromosome, task, fold, meter) for fold in folds])
     share = min(fitted_genes / len(task.rows), 0.8)
     predicted = rows.targets - residuals * np.sqrt((1 + share) / (1 - share))
     if spec.classes:
         predicted = softmax(logistic.SHARPNESS * predicted, axis=0)
-        _choose_logistic_ridge(chromosome, rows, spec, meter)
+        _choose_logistic_ridge(chromosome, sample, spec, meter)
     front.read_out(chromosome, task.rows, spec, meter)
     point = front.judged(chromosome, predicted, rows)
-    return Outcome([point], point, np.arange(len(rows)), predicted)
+    return Outcome([point], point, held, predicted)
+
+
+def _held_outputs(chromosome: Chromosome, task: Task, fold: Fold, meter: Meter) -> np.ndarray:
+    trial = chromosome.clone()
+    fit_weights(trial, task.rows.take(fold.train[:TUNED_ROWS]), task.spec.bias, meter)
+    return outputs(trial, task.rows.take(fold.held), meter)
 
 
 def _choose_logistic_ridge(chromosome: Chromosome, rows: Rows, spec: Spec, meter: Meter) -> None:

@@ -15,6 +15,7 @@ from rbfga.search.task import Task
 
 TUNED_ROWS = 500
 PASSES_THROUGH = 1e-6  # the largest standardised residual of the linear system that counts as solved
+MOST_WEIGHT = 1e6  # summed, in units of the target's spread; past this, rounding shows in the ninth digit
 
 
 def interpolate(task: Task) -> Outcome:
@@ -27,13 +28,13 @@ def interpolate(task: Task) -> Outcome:
         sample = rows.head(max(min(len(rows) // 4, TUNED_ROWS), 100))
         radii = np.exp(spec.fixed_radii[0])
     predicted = sample.targets - _left_out_residuals(sample, radii, traits, spec.bias)[0]
-    weights, miss = _solve(rows, radii, traits, spec.bias)
+    weights, strain = _solve(rows, radii, traits, spec.bias)
     # A radius that suits the sample may be too wide for all the rows to be told apart.
     for _ in range(20 * (spec.fixed_radii is None)):
-        if miss < PASSES_THROUGH:
+        if strain < 1:
             break
         radii *= 0.5
-        weights, miss = _solve(rows, radii, traits, spec.bias)
+        weights, strain = _solve(rows, radii, traits, spec.bias)
     chromosome = Chromosome.of(rows.points.T, np.log(radii), traits)
     chromosome.weights, chromosome.error = weights, 0.0
     if traits.alpha:
@@ -64,7 +65,7 @@ def _system(rows: Rows, radii: np.ndarray, traits: Traits) -> np.ndarray:
 
 
 def _solve(rows: Rows, radii: np.ndarray, traits: Traits, bias: bool) -> tuple[np.ndarray, float]:
-    """The weights, and the largest residual that rounding leaves on a sample of the equations."""
+    """The weights, and the `_strain` on a sample of the equations."""
     sides, system = np.vstack([rows.targets, np.ones(len(rows))]).T, _system(rows, radii, traits)
     checked = system[:TUNED_ROWS].copy()
     failed = traits.basis.name == "multiquadric"  # its matrix is never positive definite
@@ -80,12 +81,17 @@ def _solve(rows: Rows, radii: np.ndarray, traits: Traits, bias: bool) -> tuple[n
     weights, for_ones = solved[:, :-1], solved[:, -1:]
     intercept = weights.sum(axis=0) / for_ones.sum() * bias
     weights = weights - for_ones * intercept
-    miss = np.abs(checked @ weights + intercept - sides[:TUNED_ROWS, :-1]).max()
-    return np.vstack([weights, intercept]) if bias else weights, float(miss)
+    strain = _strain(checked @ weights + intercept - sides[:TUNED_ROWS, :-1], weights)
+    return np.vstack([weights, intercept]) if bias else weights, strain
+
+
+def _strain(misses: np.ndarray, weights: np.ndarray) -> float:
+    """Below 1, rounding neither keeps the fit from the data nor shows in its predictions."""
+    return float(np.maximum(np.abs(misses).max() / PASSES_THROUGH, np.abs(weights).sum(axis=0).max() / MOST_WEIGHT))
 
 
 def _left_out_residuals(rows: Rows, radii: np.ndarray, traits: Traits, bias: bool) -> tuple[np.ndarray, float]:
-    """By Rippa's formula, w_i / (A^-1)_ii; and how far rounding keeps the fit from the data."""
+    """By Rippa's formula, w_i / (A^-1)_ii; and the `_strain`."""
     count, system = len(rows), np.pad(_system(rows, radii, traits), (0, bias), constant_values=1.0)
     system[count:, count:] = 0
     sides = np.pad(rows.targets.T, ((0, bias), (0, 0)))
@@ -93,7 +99,7 @@ def _left_out_residuals(rows: Rows, radii: np.ndarray, traits: Traits, bias: boo
     if singular or count == 1:
         return rows.targets.copy(), np.inf
     weights, inverse = np.hsplit(solved, [len(rows.targets)])
-    return (weights[:count] / inverse.diagonal()[:count, None]).T, float(np.abs(system @ weights - sides).max())
+    return (weights[:count] / inverse.diagonal()[:count, None]).T, _strain(system @ weights - sides, weights)
 
 
 def _best_radius(rows: Rows, traits: Traits, bias: bool) -> float:
@@ -103,8 +109,8 @@ def _best_radius(rows: Rows, traits: Traits, bias: bool) -> float:
     spacing = float(np.median(distances.min(axis=0))) if len(rows) > 1 else 1.0
     best, least = spacing / 4, np.inf
     for radius in spacing / 4 * 1.5 ** np.arange(18):
-        residuals, miss = _left_out_residuals(rows, np.full(len(rows.points), radius), traits, bias)
-        if not miss < PASSES_THROUGH / 10:
+        residuals, strain = _left_out_residuals(rows, np.full(len(rows.points), radius), traits, bias)
+        if not strain < 0.5:
             break
         if (error := float(rows.mean(np.square(residuals)).sum())) < least:
             best, least = radius, error

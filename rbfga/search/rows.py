@@ -54,8 +54,8 @@ class Rows:
     def features(self, traits: "Traits") -> np.ndarray:
         """[p, p^2, 1] for the inputs that the traits use, before any tilt."""
         key = traits.view.name, traits.inputs
-        if key not in self._features:
-            if len(self._features) >= CACHED_VIEWS:
-                del self._features[next(iter(self._features))]
-            self._features[key] = design.expand(traits.view(self.points)[traits.axes])
-        return self._features[key]
+        if (features := self._features.get(key)) is None:
+            features = design.expand(traits.view(self.points)[traits.axes])
+            # Replaced, not edited: a worker's threads share these rows.
+            self._features = dict([*self._features.items(), (key, features)][-CACHED_VIEWS:])
+        return features

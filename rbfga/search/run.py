@@ -9,7 +9,6 @@ import numpy as np
 from rbfga.search import direct, exact, finishing, front, plan
 from rbfga.search.archipelago import Archipelago
 from rbfga.search.chromosome import Chromosome
-from rbfga.search.evaluation import outputs
 from rbfga.search.finishing import Outcome
 from rbfga.search.journal import Journal
 from rbfga.search.meter import Meter
@@ -33,41 +32,47 @@ def run(
     spec, rows = task.spec, task.rows
     if spec.method == "exact":
         return replace(exact.interpolate(task), stop_reason="Solved; this method has no search.")
-    nothing_to_search = not np.ptp(rows.points, axis=1).any() or not np.ptp(rows.targets, axis=1).any()
+    unexplained = np.ptp(rows.targets, axis=1) if spec.bias or spec.classes else rows.targets
+    nothing_to_search = not np.ptp(rows.points, axis=1).any() or not unexplained.any()
     with one_blas_thread(), np.errstate(all="ignore"):
         if spec.method == "two-stage" or nothing_to_search or (len(rows) < FEWEST_ROWS and spec.method != "ga"):
             if nothing_to_search:
                 task = replace(task, spec=replace(spec, most_units=1))
             with Meter(budget.left() / budget.workers if budget.deadline else math.inf, timed=True) as meter:
-                outcome = direct.settle(direct.two_stage(task, meter, rng), task, meter)
+                outcome = direct.settle(direct.two_stage(task, meter, rng), task, meter, folds)
             journal.evaluations += meter.evaluations
             why = "this method has no search" if spec.method == "two-stage" else "there is too little to search"
             return replace(outcome, stop_reason=f"Solved; {why}.")
         if spec.method != "memetic":
-            task = replace(task, spec=replace(spec, units=plan.first_size(len(rows), spec)))
+            units = plan.first_size(len(rows), spec) if inherited is None else inherited.units
+            task = replace(task, spec=replace(spec, units=units))
         archipelago = Archipelago(task, budget, journal, rng, folds, inherited)
         try:
             reason = archipelago.evolve()
-            return replace(_finish(archipelago), stop_reason=reason)
+            return replace(_finish(archipelago, folds), stop_reason=reason)
         except KeyboardInterrupt:
             if not any(island.hall for island in archipelago.islands):
                 raise
-            return replace(_best_so_far(archipelago), stop_reason=INTERRUPTED)
+            return replace(_best_so_far(archipelago, folds), stop_reason=INTERRUPTED)
+        finally:
+            archipelago.workers.close()
 
 
-def _finish(archipelago: Archipelago) -> Outcome:
+def _finish(archipelago: Archipelago, folds: list[Fold] | None) -> Outcome:
     if archipelago.task.spec.method == "ga" or archipelago.journal.stop_asked:
-        return _best_so_far(archipelago)
+        return _best_so_far(archipelago, folds)
     return finishing.compress(archipelago) if archipelago.averaged else finishing.descend(archipelago)
 
 
-def _best_so_far(archipelago: Archipelago) -> Outcome:
+def _best_so_far(archipelago: Archipelago, folds: list[Fold] | None) -> Outcome:
     task, island, meter = archipelago.task, archipelago.best(), Meter(math.inf)
     champion = copy.deepcopy(island.champion)
     if island.fold is None:
-        return direct.settle(champion, task, meter, champion.free_genes)
-    held = task.rows.take(island.fold.held)
-    predicted = outputs(champion, held, meter)
+        return direct.settle(champion, task, meter, folds, champion.free_genes)
+    train, held = (task.rows.take(part) for part in island.fold)
+    if task.spec.classes:
+        front.read_out(champion, train, task.spec, meter, held)
+    predicted = front.predictions(champion, held, task.spec, meter)
     front.read_out(champion, task.rows, task.spec, meter)
     point = front.judged(champion, predicted, held)
     return Outcome([point], point, island.fold.held, predicted)

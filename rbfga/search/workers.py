@@ -1,15 +1,19 @@
 """Running jobs through joblib, on any of its backends, with the shared data sent to each worker once."""
 
+import signal
 import threading
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
 import joblib
 import numpy as np
+from joblib.parallel import LokyBackend, get_active_backend
 from threadpoolctl import ThreadpoolController
+
+from rbfga.cluster import active_client
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -43,29 +47,83 @@ def one_blas_thread() -> Iterator[None]:
                 limiter.restore_original_limits()
 
 
+def count_workers(n_jobs: int | None) -> int:
+    """A cluster counts as two at least, so that it is used. A fit that is itself one of its jobs works alone."""
+    if (client := active_client()) is None:
+        return int(joblib.effective_n_jobs(n_jobs))
+    from rbfga.sharing import RemoteBackend, on_worker
+
+    return 1 if n_jobs == 1 or on_worker() else RemoteBackend(client=client).effective_n_jobs(-1)
+
+
 class Workers:
+    """Call `close` at the end, so that a cluster forgets the data."""
+
     def __init__(self, shared: Any, count: int) -> None:
         self.shared, self.count = shared, count
-        self._token, self._sent = uuid.uuid4().hex, False
+        self._client = active_client() if count > 1 else None
+        self._token: str | None = None  # names the data, once it has been sent
+        self._cleanup = ExitStack()
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def keeps(self, jobs: int) -> bool:
+        """Whether that many jobs would run in this process."""
+        return jobs == 0 or (self._client is None and min(self.count, jobs) == 1)
 
     def map(self, function: Callable[[Any, Item], Result], items: list[Item]) -> list[Result]:
         """`function(shared, item)` for each item. Any one worker gets a share of the items as a single job."""
-        count = min(self.count, len(items))
-        if count <= 1:
+        if self.keeps(len(items)):
             return [function(self.shared, item) for item in items]
-        shares: dict[int, list[Result]] = {}
-        send, self._sent = not self._sent, True
-        try:
-            while missing := [share for share in range(count) if share not in shares]:
-                # In a tuple, since Dask would scatter a bare argument, and scattered data dies with its worker.
-                jobs = [(self._token, self.shared if send else None, function, items[s::count]) for s in missing]
-                parallel = joblib.Parallel(self.count, batch_size=1, max_nbytes=None)
-                results = parallel(joblib.delayed(_run_share)(job) for job in jobs)
-                shares |= {share: result for share, result in zip(missing, results, strict=True) if result is not None}
-                send = True
-        finally:
-            _shared.pop(self._token, None)  # where the workers are threads of this process
+        count = min(self.count, len(items))
+        run = self._on_this_machine if self._client is None else self._on_cluster
+        shares = run(function, [items[share::count] for share in range(count)])
         return [shares[position % count][position // count] for position in range(len(items))]
+
+    def _on_cluster(self, function: Callable[[Any, Any], Any], shares: list[list[Any]]) -> list[Any]:
+        from rbfga.sharing import RemoteBackend, shelved
+
+        if self._token is None:
+            self._token = self._cleanup.enter_context(shelved(self._client, {"shared": self.shared}))
+        parallel = joblib.Parallel(-1, RemoteBackend(client=self._client), batch_size=1, pre_dispatch="all")
+        # In a tuple, since Dask would scatter a bare argument, and scattered data dies with its worker.
+        return list(parallel(joblib.delayed(_run_shelved)((self._token, function, items)) for items in shares))
+
+    def _on_this_machine(self, function: Callable[[Any, Any], Any], shares: list[list[Any]]) -> list[Any]:
+        send, is_loky = self._token is None, isinstance(get_active_backend()[0], LokyBackend)
+        if self._token is None:
+            self._token = uuid.uuid4().hex
+            self._cleanup.callback(_shared.pop, self._token, None)  # where the workers are threads of this process
+        results: list[Any] = [None] * len(shares)
+        while missing := [share for share, result in enumerate(results) if result is None]:
+            jobs = [(self._token, self.shared if send else None, function, shares[share]) for share in missing]
+            return_as = "generator" if is_loky else "list"
+            parallel = joblib.Parallel(self.count, batch_size=1, max_nbytes=None, return_as=return_as)
+            with _starting_deaf_processes(send and is_loky):
+                pending = parallel(joblib.delayed(_run_share)(job) for job in jobs)
+            for share, result in zip(missing, pending, strict=True):
+                results[share] = result
+            send = True
+        return results
+
+
+@contextmanager
+def _starting_deaf_processes(wanted: bool) -> Iterator[None]:
+    """A terminal sends Ctrl-C to workers too, and each would print a traceback. They inherit ignoring it."""
+    handler = signal.getsignal(signal.SIGINT)
+    with ExitStack() as restore:
+        if wanted and handler is not None and threading.current_thread() is threading.main_thread():
+            restore.callback(signal.signal, signal.SIGINT, handler)
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+        yield
+
+
+def _run_shelved(job: tuple[str, Callable[[Any, Any], Any], list[Any]]) -> list[Any]:
+    from rbfga.sharing import from_shelf
+
+    shelf, function, items = job
+    return _run(function, from_shelf(shelf, "shared"), items)
 
 
 def _run_share(job: tuple[str, Any, Callable[[Any, Any], Any], list[Any]]) -> list[Any] | None:
@@ -78,5 +136,9 @@ def _run_share(job: tuple[str, Any, Callable[[Any, Any], Any], list[Any]]) -> li
         _shared[token] = shared
         if len(_shared) > KEPT_FITS:
             del _shared[next(iter(_shared))]
+    return _run(function, shared, items)
+
+
+def _run(function: Callable[[Any, Any], Any], shared: Any, items: list[Any]) -> list[Any]:
     with one_blas_thread():
         return [function(shared, item) for item in items]

@@ -1,4 +1,4 @@
-"""Sending the cases to each Dask worker once, and not with every run. Import this only where Dask is installed."""
+"""Sending data to each Dask worker once, and not with every job. Import this only where Dask is installed."""
 
 import uuid
 from collections.abc import Iterator
@@ -7,8 +7,6 @@ from typing import Any
 
 from distributed import WorkerPlugin, get_worker
 from joblib._dask import DaskDistributedBackend
-
-from rbfga.runner.trials import Case
 
 
 class RemoteBackend(DaskDistributedBackend):
@@ -21,22 +19,30 @@ class RemoteBackend(DaskDistributedBackend):
 class _Shelf(WorkerPlugin):
     """The scheduler hands a plugin to every worker, late ones too; scattered data would die with its worker."""
 
-    def __init__(self, cases: dict[str, Case]) -> None:
-        self.cases = cases
+    def __init__(self, items: dict[str, Any]) -> None:
+        self.items = items
 
 
 @contextmanager
-def shelved(client: Any, cases: dict[str, Case]) -> Iterator[str]:
-    """Yield the name under which workers find the cases."""
-    name = f"rbfga-cases-{uuid.uuid4().hex}"
-    client.register_plugin(_Shelf(cases), name=name)
+def shelved(client: Any, items: dict[str, Any]) -> Iterator[str]:
+    """Yield the name under which workers find the items."""
+    name = f"rbfga-{uuid.uuid4().hex}"
+    client.register_plugin(_Shelf(items), name=name)
     try:
         yield name
     finally:
         client.unregister_worker_plugin(name)
 
 
-def from_shelf(name: str, digest: str) -> Case:
+def from_shelf(name: str, key: str) -> Any:
     shelf = get_worker().plugins[name]
     assert isinstance(shelf, _Shelf)
-    return shelf.cases[digest]
+    return shelf.items[key]
+
+
+def on_worker() -> bool:
+    try:
+        get_worker()
+    except ValueError:
+        return False
+    return True
