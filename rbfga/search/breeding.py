@@ -25,6 +25,9 @@ HELD_OUT_SHARE = 0.7  # of the fitness; the training error steadies the rest
 PARSIMONY = 6.0
 FEW_ROWS = 350
 NSGA = True
+TILT_COST = 2.0
+MOST_TILT = 0.3
+WHITE = 3.0
 TIGHT_ERROR = 3e-4
 GENES_PER_ROW = 0.3
 
@@ -95,8 +98,16 @@ def _evaluate(task: Task, split: Split, island: "Island", chromosome: Chromosome
         error = HELD_OUT_SHARE * error + (1 - HELD_OUT_SHARE) * chromosome.error
         # The noisier the data, the likelier that a unit's gain is luck.
         error *= (1 + PARSIMONY * math.sqrt(min(error, 1) * min(FEW_ROWS / len(train), 1)) * chromosome.units / len(train)) * island.error_unit
+        error *= _handicap(chromosome, len(train)) if not island.pace.pooled else 1
     # DEAP ranks NaN above every number.
     return math.inf if math.isnan(error) else error, len(chromosome.genes)
+
+
+def _handicap(chromosome: Chromosome, rows: int) -> float:
+    """Mixing the inputs helps a young network most, and bars units that ignore an input. It has to earn its place."""
+    traits = chromosome.traits
+    tilt = 0.0 if traits.tilt is None else min(TILT_COST * traits.tilt.size / rows, MOST_TILT)
+    return (1 + tilt) * (1 if traits.view.name != "whitened" else WHITE)
 
 
 def _best(candidates: list[Chromosome], k: int) -> list[Chromosome]:

@@ -14,7 +14,7 @@ from rbfga.search.task import Task
 from rbfga.search.teacher import taught_rows
 
 TOLERANCE = 0.02  # in MSE: about 1% in RMSE
-GRADUATION_SHARE = 0.15
+GRADUATION_SHARE = 0.25
 STUDENT_STIFFNESS = 0.1
 TOP = 4.0
 

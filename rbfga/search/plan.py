@@ -12,12 +12,12 @@ from rbfga.search.settings import Spec
 
 BASE_SECONDS = 8.0  # of a nominal core, at 600 to 2,000 rows
 PARALLEL_SECONDS = 3.0  # below this, starting workers costs more than they save
-MOST_ISLANDS = 8
+MOST_ISLANDS = 16
 AVERAGED_ROWS = 60_000
 CHILDREN = 10  # an island can afford at least this many
 COMPRESSION_SHARE = 0.3
 LADDER_SHARE = 0.2
-ADEQUATE = 1.0
+ADEQUATE = 2.5
 NOISE_FREE = 1e-4  # a standardised MSE below which averaging gains less than a single long search
 
 
@@ -60,7 +60,7 @@ def averaged_islands(rows: int, inputs: int, spec: Spec, budget: Budget) -> int:
     few_genes = spec.units is not None and 2 * spec.units * inputs < 0.3 * rows
     if spec.method != "memetic" or not spec.uses("averaging") or few_genes or rows > AVERAGED_ROWS:
         return 0
-    adequate = ADEQUATE * min(2.5e-4 * rows * max(1, rows / 2000), 6.0)
+    adequate = ADEQUATE * min(2.5e-4 * rows * max(1, rows / 4000), 3.0)
     count = spec.search.islands or min(MOST_ISLANDS, 2 * int(budget.total * (1 - COMPRESSION_SHARE) / adequate / 2))
     return count if count > 1 else 0
 

@@ -44,7 +44,7 @@ def graduate(task: Task, job: tuple[Chromosome, Fold, Meter, np.random.Generator
     return Graduate(chromosome, held_predictions, meter)
 
 
-POLISH = 0.6
+POLISH = 1.5
 
 
 def polished(chromosome: Chromosome, task: Task, meter: Meter, rng: np.random.Generator) -> Chromosome:

@@ -10,8 +10,8 @@ from rbfga.search.meter import Meter
 from rbfga.search.rows import Rows
 
 SCREENED_ROWS = 6000
-IGNORED = 2.5  # the log radius along an axis that a new unit all but ignores
-CANDIDATES = 10
+IGNORED = 3.2  # the log radius along an axis that a new unit all but ignores
+CANDIDATES = 18
 NARROW = (-1.6, 0.7)
 SPARSE = 0.75
 TWINS = 0.3

@@ -13,6 +13,7 @@ from rbfga.search.settings import Spec
 MOST_BATCH_ROWS = 3000  # past this, minibatches gain more in a given time than whole passes do
 EVIDENCE_STEPS = 18
 MARQUARDT_STEPS = 15
+SPREAD = 4
 MOST = 60
 MARQUARDT_GENES = 900
 
@@ -43,6 +44,6 @@ def refine(
             return
     if len(rows) <= MOST_BATCH_ROWS or chromosome.error < 1e-4:
         sample = rows.sample(2 * MOST_BATCH_ROWS, rng)
-        evidence.refine(chromosome, sample, spec, meter, allowance, round(EVIDENCE_STEPS * length))
+        evidence.refine(chromosome, sample, spec, meter, allowance, round(EVIDENCE_STEPS * length * SPREAD ** rng.random()))
     else:
         adam.refine(chromosome, rows, spec, meter, rng, allowance)

@@ -9,8 +9,8 @@ from rbfga.search.chromosome import LOG_RADII, Chromosome
 from rbfga.search.evaluation import geometry
 
 # Precisions of the Gaussian priors at a stiffness of 1, in standardised units.
-CENTER_PRIOR = 3.0
-RADIUS_PRIOR = 8.0
+CENTER_PRIOR = 2.0
+RADIUS_PRIOR = 6.0
 WIDTH_PRIOR = 0.3
 TILT_PRIOR = 60.0
 SHARED_STEP = 0.3  # a gene that all units share has a far steeper slope than a unit's own
