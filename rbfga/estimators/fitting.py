@@ -92,15 +92,17 @@ class Fitting:
             inherited = None if warm is None else warm.chromosome(self.rng)
         outcome = run(task, self._budget(began, streams), journal, self.rng, folds, inherited)
         with one_blas_thread():
-            if streams and outcome.stop_reason != INTERRUPTED:
-                end = None if max_time is None else began + max_time
-                try:
+            try:
+                if streams and outcome.stop_reason != INTERRUPTED:
+                    end = None if max_time is None else began + max_time
                     solve_on_every_row(outcome.chosen.chromosome, task, self._read, len(self.matrix), end, self.rng)
                     journal.evaluations += 1
-                except KeyboardInterrupt:
-                    outcome.stop_reason = INTERRUPTED
-            journal.close(outcome.chosen)
-            front = self._networks(outcome, warm)
+                journal.close(outcome.chosen)
+                front = self._networks(outcome, warm)
+            except KeyboardInterrupt:
+                outcome.stop_reason = INTERRUPTED
+                journal.close(outcome.chosen)
+                front = self._networks(outcome, warm)
         history = {name: journal.logbook.select(name) for name in COLUMNS}
         history["champion"] = [to_network(champion) for champion in journal.logbook.select("champion")]
         history["champion"][-1] = network = front[[point is outcome.chosen for point in outcome.front].index(True)]

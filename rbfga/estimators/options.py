@@ -92,7 +92,7 @@ def to_spec(settings: dict[str, Any], scaling: Scaling, rows: int, classes: bool
 
 
 def _given_centers(init: Any, units: int | None, features: int) -> np.ndarray:
-    centers = as_numbers(init, "init")
+    centers = as_numbers(np.array(init, dtype=object), "init")
     centers = centers[:, None] if centers.ndim == 1 and features == 1 else centers
     if centers.ndim != 2 or centers.shape[1] != features or not 0 < len(centers) <= limits.UNITS:
         raise InputError(f"init has shape {centers.shape}. Give 1 to {limits.UNITS} centres of {features} values each.")
@@ -105,7 +105,7 @@ def _given_centers(init: Any, units: int | None, features: int) -> np.ndarray:
 
 def _given_radii(given: Any, units: int | None, features: int) -> np.ndarray:
     """A flat list is one radius for each input; or, where its length rules that out, for each unit."""
-    radii = as_numbers(given, "radii")
+    radii = as_numbers(np.array(given, dtype=object), "radii")
     if not (np.isfinite(radii) & (radii > 0)).all():
         raise InputError(f"radii={given!r} must be positive numbers.")
     radii = radii[:, None] if radii.ndim == 1 and len(radii) != features else np.atleast_2d(radii)

@@ -29,7 +29,7 @@ class RBFRegressor(RegressorMixin, RBFEstimator):
         is_real = isinstance(y, np.ndarray) and y.dtype.kind in "fiu"
         try:
             values = y if is_real else as_numbers(y if hasattr(y, "iloc") else np.asarray(y), "y")
-        except InputError as error:
+        except ValueError as error:
             raise InputError(f"{error} For labels, use RBFClassifier.") from error
         if values.ndim not in (1, 2) or 0 in values.shape[1:]:
             raise InputError(f"y has shape {values.shape}. Give (rows,), or (rows, outputs).")

@@ -16,6 +16,8 @@ from rbfga.search.task import Fold, Task
 ALPHAS = 10.0 ** np.arange(-9, 4)
 WIDTHS = np.log(2.0) / 2 * np.arange(-5, 5)  # log radii, about the data's own spread
 TUNED_ROWS = 10_000
+FEWEST_ROWS = 12  # with fewer, no rows can be spared to judge a search, a size or a ridge by
+FEW_ROWS_ALPHA = 1e-4
 
 
 def leave_one_out(chromosome: Chromosome, rows: Rows, bias: bool, alphas: np.ndarray) -> tuple[float, np.ndarray]:
@@ -39,10 +41,11 @@ def leave_one_out(chromosome: Chromosome, rows: Rows, bias: bool, alphas: np.nda
 def two_stage(task: Task, meter: Meter, rng: np.random.Generator) -> Chromosome:
     """Place the centres; then choose one radius, or radii that follow the clusters' spreads, and the ridge."""
     spec, traits = task.spec, plain_traits(task.spec)
-    units = plan.first_size(len(task.rows), spec)
+    few = len(task.rows) < FEWEST_ROWS
+    units = spec.units or (min(len(task.rows), spec.most_units) if few else plan.first_size(len(task.rows), spec))
     sample = task.rows.head(max(TUNED_ROWS, 4 * units))
     start = starts.place(spec.init, sample, units, rng)
-    alphas = ALPHAS if spec.alpha is None else np.array([spec.alpha])
+    alphas = np.array([spec.alpha]) if spec.alpha is not None else np.array([FEW_ROWS_ALPHA]) if few else ALPHAS
     tried: list[tuple[float, Chromosome]] = []
 
     def attempt(log_radii: np.ndarray) -> None:

@@ -9,25 +9,38 @@ from rbfga.network.model import softmax
 from rbfga.search import front, logistic
 from rbfga.search.chromosome import Chromosome, Traits
 from rbfga.search.classic import plain_traits
+from rbfga.search.evaluation import outputs
 from rbfga.search.finishing import Outcome
+from rbfga.search.meter import Meter
 from rbfga.search.rows import Rows
-from rbfga.search.task import Task
+from rbfga.search.task import Fold, Task
 
 TUNED_ROWS = 500
 PASSES_THROUGH = 1e-6  # the largest standardised residual of the linear system that counts as solved
 MOST_WEIGHT = 1e6  # summed, in units of the target's spread; past this, rounding shows in the ninth digit
+JITTER = 1e-11  # on the diagonal, it lets a radius be wide although a few rows lie very close together
 
 
-def interpolate(task: Task) -> Outcome:
+def interpolate(task: Task, folds: list[Fold] | None) -> Outcome:
     spec, rows = task.spec, task.rows
-    traits = Traits(plain_traits(spec).basis, spec.alpha or 0.0, "fixed")
+    basis, alpha = plain_traits(spec).basis, spec.alpha or 0.0
     if spec.fixed_radii is None:
+        traits = Traits(basis, alpha or (-JITTER if basis.name == "multiquadric" else JITTER), "fixed")
         sample = rows.head(TUNED_ROWS)
         radii = np.full(len(rows.points), _best_radius(sample, traits, spec.bias))
     else:
+        traits = Traits(basis, alpha, "fixed")
         sample = rows.head(max(min(len(rows) // 4, TUNED_ROWS), 100))
         radii = np.exp(spec.fixed_radii[0])
-    predicted = sample.targets - _left_out_residuals(sample, radii, traits, spec.bias)[0]
+    if folds is None:
+        held, predicted = (
+            np.arange(len(sample)),
+            sample.targets - _left_out_residuals(sample, radii, traits, spec.bias)[0],
+        )
+    else:
+        held = np.concatenate([fold.held for fold in folds])
+        predicted = np.hstack([_held_outputs(task, fold, radii, traits) for fold in folds])
+    sample = rows.take(held)
     weights, strain = _solve(rows, radii, traits, spec.bias)
     # A radius that suits the sample may be too wide for all the rows to be told apart.
     for _ in range(20 * (spec.fixed_radii is None)):
@@ -37,14 +50,21 @@ def interpolate(task: Task) -> Outcome:
         weights, strain = _solve(rows, radii, traits, spec.bias)
     chromosome = Chromosome.of(rows.points.T, np.log(radii), traits)
     chromosome.weights, chromosome.error = weights, 0.0
-    if traits.alpha:
+    if alpha:
         ridged = traits.alpha * weights[: len(rows)].T / (1 if rows.weights is None else rows.weights)
         chromosome.error = float(rows.mean(np.square(ridged)).mean())
     if spec.classes:
         sharpness = min(1.25 ** np.arange(16), key=lambda factor: logistic.log_loss(factor * predicted, sample))
         chromosome.weights, predicted = sharpness * weights, softmax(sharpness * predicted, axis=0)
     point = front.judged(chromosome, predicted, sample)
-    return Outcome([point], point, np.arange(len(sample)), predicted)
+    return Outcome([point], point, held, predicted)
+
+
+def _held_outputs(task: Task, fold: Fold, radii: np.ndarray, traits: Traits) -> np.ndarray:
+    train = task.rows.take(fold.train[: 4 * TUNED_ROWS])
+    chromosome = Chromosome.of(train.points.T, np.log(radii), traits)
+    chromosome.weights = _solve(train, radii, traits, task.spec.bias)[0]
+    return outputs(chromosome, task.rows.take(fold.held), Meter(0))
 
 
 def _kernel(points: np.ndarray, others: np.ndarray, basis: Basis) -> np.ndarray:
@@ -87,7 +107,9 @@ def _solve(rows: Rows, radii: np.ndarray, traits: Traits, bias: bool) -> tuple[n
 
 def _strain(misses: np.ndarray, weights: np.ndarray) -> float:
     """Below 1, rounding neither keeps the fit from the data nor shows in its predictions."""
-    return float(np.maximum(np.abs(misses).max() / PASSES_THROUGH, np.abs(weights).sum(axis=0).max() / MOST_WEIGHT))
+    sizes = np.abs(weights)
+    miss = np.abs(misses).max() + JITTER * sizes.max()
+    return float(np.maximum(miss / PASSES_THROUGH, sizes.sum(axis=0).max() / MOST_WEIGHT))
 
 
 def _left_out_residuals(rows: Rows, radii: np.ndarray, traits: Traits, bias: bool) -> tuple[np.ndarray, float]:
@@ -111,7 +133,8 @@ def _best_radius(rows: Rows, traits: Traits, bias: bool) -> float:
     for radius in spacing / 4 * 1.5 ** np.arange(18):
         residuals, strain = _left_out_residuals(rows, np.full(len(rows.points), radius), traits, bias)
         if not strain < 0.5:
-            break
-        if (error := float(rows.mean(np.square(residuals)).sum())) < least:
+            if least < np.inf:
+                break
+        elif (error := float(rows.mean(np.square(residuals)).sum())) < least:
             best, least = radius, error
     return best

@@ -78,6 +78,8 @@ class Journal:
 
     def close(self, chosen: Point) -> None:
         """Record the network that the fit returns. Except in the classic GA, its fitness is the MSE to expect."""
+        if self.logbook and self.logbook[-1]["phase"] == "final":
+            return
         task, chromosome = self.task, chosen.chromosome
         rows = task.rows.head(max(200, MEASURED_VALUES // chromosome.units))
         rmse = task.rmse(judged(chromosome, predictions(chromosome, rows, task.spec, Meter(0)), rows).errors)

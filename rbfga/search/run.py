@@ -16,7 +16,6 @@ from rbfga.search.plan import Budget
 from rbfga.search.task import Fold, Task
 from rbfga.search.workers import one_blas_thread
 
-FEWEST_ROWS = 12  # with fewer, no rows can be spared to judge a search by
 INTERRUPTED = "Interrupted."
 
 
@@ -31,11 +30,11 @@ def run(
     """After Ctrl-C this returns the best so far, with `INTERRUPTED` as the reason."""
     spec, rows = task.spec, task.rows
     if spec.method == "exact":
-        return replace(exact.interpolate(task), stop_reason="Solved; this method has no search.")
+        return replace(exact.interpolate(task, folds), stop_reason="Solved; this method has no search.")
     unexplained = np.ptp(rows.targets, axis=1) if spec.bias or spec.classes else rows.targets
     nothing_to_search = not np.ptp(rows.points, axis=1).any() or not unexplained.any()
     with one_blas_thread(), np.errstate(all="ignore"):
-        if spec.method == "two-stage" or nothing_to_search or (len(rows) < FEWEST_ROWS and spec.method != "ga"):
+        if spec.method == "two-stage" or nothing_to_search or (len(rows) < direct.FEWEST_ROWS and spec.method != "ga"):
             if nothing_to_search:
                 task = replace(task, spec=replace(spec, most_units=1))
             with Meter(budget.left() / budget.workers if budget.deadline else math.inf, timed=True) as meter:
