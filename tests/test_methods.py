@@ -68,14 +68,14 @@ def test_exact_matches_kernel_ridge_with_weights_and_repeats():
     assert_allclose(model.predict(NEW), KernelRidge(0.1, kernel="rbf", gamma=4).fit(x, y, weights).predict(NEW), 1e-7)
 
 
-@pytest.mark.parametrize(("rows", "inputs"), [(30, 1), (200, 1), (900, 1), (700, 2)])
+@pytest.mark.parametrize(("rows", "inputs"), [(30, 1), (200, 1), (900, 1), (1200, 2)])
 def test_exact_passes_through_smooth_data_with_moderate_weights(rows, inputs):
     x, y = table(rows, inputs)
     model = regressor(method="exact").fit(x, y)
     assert_allclose(model.predict(x), y, atol=1e-5)
-    assert np.abs(model.network_.weights).sum() <= 1e6 * y.std()
+    assert np.abs(model.network_.weights).sum() <= 4e6 * y.std()
     inner = 0.8 * table(inputs=inputs, seed=1)[0]
-    assert miss(model, inner, hills(inner)) < 0.01
+    assert miss(model, inner, hills(inner)) < 1e-3
 
 
 @pytest.mark.parametrize("method", METHODS[:4])

@@ -71,7 +71,7 @@ def test_a_bad_batch_leaves_the_model_alone():
     X, y = table()
     model = regressor().fit(X, y)
     network = model.network_
-    for batch in (X[:, :1], y), (X, np.c_[y, y]), (X, y * np.nan), (X * np.inf, y), (pd.DataFrame(X[:0]), y[:0]):
+    for batch in (X[:, :1], y), (X, np.c_[y, y]), (X, y * np.nan), (X + np.inf, y), (pd.DataFrame(X[:0]), y[:0]):
         with pytest.raises(InputError):
             model.partial_fit(*batch)
     assert model.network_ is network

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_info
 from rbfga import Search, sharing
 from rbfga.cluster import active_client, on_cluster
 from rbfga.search import plan
-from rbfga.search.workers import Workers
+from rbfga.search.workers import Workers, one_blas_thread
 
 X, Y = table(noise=0.1)
 POOLED, AVERAGED = Search(effort=0.03), Search(effort=0.06, islands=4)
@@ -30,7 +30,7 @@ def test_two_workers_give_the_same_model(backend, monkeypatch):
     cases = [
         (regressor(search=POOLED), Y),
         (regressor(search=AVERAGED), Y),
-        (regressor(search=AVERAGED), table()[1]),
+        (regressor(search=AVERAGED), table()[1]),  # noise-free, so the islands pool
         (regressor(method="ga", search=AVERAGED), Y),
         (classifier(search=AVERAGED), Y > 0),
     ]
@@ -48,6 +48,20 @@ def test_fits_in_threads_do_not_disturb_each_other():
     with ThreadPoolExecutor(5) as threads:
         assert_array_equal(list(threads.map(fitted, METHODS * 2)), expected)
     assert threadpool_info() == pools
+
+
+def test_any_thread_can_limit_blas_and_the_last_to_leave_lifts_it():
+    def counts():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    before, first, second = counts(), one_blas_thread(), one_blas_thread()
+    with ThreadPoolExecutor(1) as thread:
+        first.__enter__()
+        thread.submit(second.__enter__).result()
+        first.__exit__(None, None, None)
+        assert thread.submit(counts).result() == {1}
+        thread.submit(second.__exit__, None, None, None).result()
+    assert counts() == before
 
 
 def test_local_workers_keep_the_data():

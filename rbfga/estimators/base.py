@@ -21,6 +21,7 @@ from rbfga.network.model import RBFNetwork
 from rbfga.network.storage import ModelFile, Snapshot, at_most
 from rbfga.search.run import INTERRUPTED
 from rbfga.search.settings import Search, check_count
+from rbfga.search.workers import one_blas_thread
 
 SNAPSHOTS = 100
 
@@ -120,7 +121,9 @@ class RBFEstimator(BaseEstimator):
             X = X[list(previous.inputs)] if set(X.columns) == set(previous.inputs) else X
         targets = self._targets_for(X, y)
         weights = checked_weights(sample_weight, len(X))
-        self._adopt(Fitting(settings, describe_columns(X), X, targets, weights).run(X, groups, began, previous))
+        with one_blas_thread():
+            fitting = Fitting(settings, describe_columns(X), X, targets, weights)
+        self._adopt(fitting.run(X, groups, began, previous))
         if self.stop_reason_ == INTERRUPTED:
             raise KeyboardInterrupt
         return self
@@ -162,7 +165,7 @@ class RBFEstimator(BaseEstimator):
     def _use(self, network: RBFNetwork, front: tuple[RBFNetwork, ...]) -> None:
         self.network_, self.n_centers_, self.n_features_in_ = network, network.n_centers, len(network.inputs)
         self.held_out_error_, self.relevance_ = network.held_out_error, network.relevance
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if network.encoding.named:
             self.feature_names_in_ = np.array(network.inputs, dtype=object)
         if network.classes is not None:

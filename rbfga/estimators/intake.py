@@ -190,7 +190,7 @@ def distinct_inputs(
 def _sorted_runs(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """An order of the rows that depends on their values alone, and where in it each run of equal rows starts."""
     order = np.argsort(table[:, 0])
-    if (np.diff(table[order, 0]) > 0).all():
+    if (table[order[1:], 0] > table[order[:-1], 0]).all():
         return order, np.arange(len(order))
     keys = np.where(np.isnan(table), np.inf, table)
     order = np.lexsort(keys.T[::-1])

@@ -34,7 +34,7 @@ STAND_INS = 1500
 BATCH_ROWS = 50_000
 NOVEL_ROWS = 2000
 MOST_NEW_UNITS = 32
-MOST_DRIFT = 0.004  # of the target's spread, anywhere among the old data
+MOST_DRIFT = 0.003  # of the target's spread, anywhere among the old data
 REFINEMENT = 0.06  # seconds of work
 
 
@@ -147,7 +147,7 @@ def _local_units(rows: Rows, stand_ins: np.ndarray, rng: np.random.Generator) ->
         weights = np.r_[own, np.full(guards.shape[1], weight)]
         return Rows(np.hstack([rows.points, guards]), np.hstack([rows.targets, zeros]), weights)
 
-    both, meter = guarded(1.0), Meter(REFINEMENT)
+    both, meter = guarded(1.0), Meter(0)
     units = int(np.clip(round(1.5 * math.sqrt(len(rows))), 1, min(MOST_NEW_UNITS, len(rows))))
     start, tried = starts.place("kmeans", rows, units, rng), []
     extent = np.log(np.maximum(np.linalg.norm(rows.points.std(axis=1)), 0.2 * gaps.min() + 1e-3))
@@ -157,13 +157,15 @@ def _local_units(rows: Rows, stand_ins: np.ndarray, rng: np.random.Generator) ->
         candidate.change(alpha=alpha, stiffness=1.0)
         tried.append((float(np.square(residuals).sum()), candidate))
     chromosome = min(tried, key=lambda pair: pair[0])[1]
-    if len(rows) >= 4 * units:
-        spec = Spec("gradient", units, units, "kmeans", GAUSSIAN, "elliptical", None, None, False, False, Search())
-        refine(chromosome, both, spec, meter, rng, REFINEMENT, length=3)
-    for weight in 1.0, 10.0, 100.0, 1e3:
-        fit_weights(chromosome, both := guarded(weight), False, meter)
-        drift = np.abs(outputs(chromosome, checks, meter)).max(initial=0)
+    spec = Spec("gradient", units, units, "kmeans", GAUSSIAN, "elliptical", None, None, False, False, Search())
+    for weight in 10.0 ** np.arange(5):
+        both = guarded(weight)
+        if len(rows) >= 4 * units:
+            refine(chromosome, both, spec, Meter(REFINEMENT), rng, REFINEMENT, length=3)
+        fit_weights(chromosome, both, False, meter)
+        drifts = np.abs(outputs(chromosome, checks, meter)).max(axis=0)
         # Where the batch touches the old data, the join has to give a little.
-        if drift < MOST_DRIFT or gaps.min() < 3 * spacing:
+        if drifts.max(initial=0) < MOST_DRIFT or gaps.min() < 3 * spacing:
             break
+        guards = np.hstack([guards, checks.points[:, np.argsort(-drifts)[:50]]])
     return chromosome, leave_one_out(chromosome, both, False, np.array([chromosome.traits.alpha]))[1][:, : len(rows)]

@@ -17,7 +17,7 @@ from rbfga.search.task import Fold, Task
 
 TUNED_ROWS = 500
 PASSES_THROUGH = 1e-6  # the largest standardised residual of the linear system that counts as solved
-MOST_WEIGHT = 1e6  # summed, in units of the target's spread; past this, rounding shows in the ninth digit
+MOST_WEIGHT = 4e6  # summed, in units of the target's spread; past this, rounding shows in the ninth digit
 JITTER = 1e-11  # on the diagonal, it lets a radius be wide although a few rows lie very close together
 
 
@@ -125,16 +125,13 @@ def _left_out_residuals(rows: Rows, radii: np.ndarray, traits: Traits, bias: boo
 
 
 def _best_radius(rows: Rows, traits: Traits, bias: bool) -> float:
-    """Widen from well below the rows' spacing, for as long as the system can be solved."""
+    """Of the radii that rounding allows. Those may lie on both sides of ones that it does not."""
     distances = cdist(rows.points.T, rows.points.T)
     np.fill_diagonal(distances, np.inf)
     spacing = float(np.median(distances.min(axis=0))) if len(rows) > 1 else 1.0
     best, least = spacing / 4, np.inf
     for radius in spacing / 4 * 1.5 ** np.arange(18):
         residuals, strain = _left_out_residuals(rows, np.full(len(rows.points), radius), traits, bias)
-        if not strain < 0.5:
-            if least < np.inf:
-                break
-        elif (error := float(rows.mean(np.square(residuals)).sum())) < least:
+        if strain < 0.5 and (error := float(rows.mean(np.square(residuals)).sum())) < least:
             best, least = radius, error
     return best

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from rbfga.search.plan import Budget
 from rbfga.search.task import Fold, Task
 from rbfga.search.workers import one_blas_thread
 
+THREADED_ROWS = 1000  # from here, `exact` gains enough from BLAS's threads to let them change its rounding
 INTERRUPTED = "Interrupted."
 
 
@@ -30,7 +32,8 @@ def run(
     """After Ctrl-C this returns the best so far, with `INTERRUPTED` as the reason."""
     spec, rows = task.spec, task.rows
     if spec.method == "exact":
-        return replace(exact.interpolate(task, folds), stop_reason="Solved; this method has no search.")
+        with one_blas_thread() if len(rows) < THREADED_ROWS else nullcontext():
+            return replace(exact.interpolate(task, folds), stop_reason="Solved; this method has no search.")
     unexplained = np.ptp(rows.targets, axis=1) if spec.bias or spec.classes else rows.targets
     nothing_to_search = not np.ptp(rows.points, axis=1).any() or not unexplained.any()
     with one_blas_thread(), np.errstate(all="ignore"):

@@ -21,7 +21,8 @@ KEPT_FITS = 3
 
 _lock = threading.Lock()
 _shared: dict[str, Any] = {}  # in a worker: the data of its latest fits
-_limiters: list[Any] = []
+_limited: list[object] = []  # the blocks that now need one BLAS thread
+_release = ExitStack()
 
 
 @cache
@@ -36,15 +37,37 @@ def _blas() -> ThreadpoolController:
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The thread count changes rounding. The limit is process-wide, so the last fit to leave lifts it."""
-    with _lock:
-        _limiters.append(None if _limiters else _blas().limit(limits=1))
+    """The thread count changes rounding. Some BLAS builds have a limit for each thread, and some one for the process.
+
+    threadpoolctl lets only the thread that set the latter lift it, so a thread of its own holds it for all fits.
+    """
+    block = object()
     try:
-        yield
+        with _lock:
+            _limited.append(block)
+            if len(_limited) == 1:
+                _hold_limit(_blas())
+        with _blas().limit(limits=1):
+            yield
     finally:
         with _lock:
-            if (limiter := _limiters.pop()) is not None:
-                limiter.restore_original_limits()
+            _limited[:] = [other for other in _limited if other is not block]
+            if not _limited:
+                _release.close()
+
+
+def _hold_limit(blas: ThreadpoolController) -> None:
+    held, released = threading.Event(), threading.Event()
+
+    def hold() -> None:
+        with blas.limit(limits=1):
+            held.set()
+            released.wait()
+
+    (keeper := threading.Thread(target=hold, daemon=True)).start()
+    _release.callback(keeper.join)
+    _release.callback(released.set)
+    held.wait()
 
 
 def count_workers(n_jobs: int | None) -> int:
