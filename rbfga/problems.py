@@ -36,7 +36,7 @@ def mackey_glass(horizon: int = 6, rows: int = 500, test_rows: int = 500) -> Pro
         raise InputError(f"horizon, rows and test_rows must be at least 1, not {horizon}, {rows} and {test_rows}.")
     times = 118 + np.arange(rows + test_rows)
     series = _mackey_glass_series(int(times[-1]) + horizon)
-    X, y = series[times[:, None] - [18, 12, 6, 0]], series[times + horizon]
+    X, y = series[times[:, None] - np.array([18, 12, 6, 0])], series[times + horizon]
     names = ("x(t-18)", "x(t-12)", "x(t-6)", "x(t)")
     description = f"A chaotic series with delay 17, {horizon} steps ahead (Mackey and Glass, 1977)"
     return Problem("mackey-glass", X[:rows], y[:rows], X[rows:], y[rows:], 12, names, f"x(t+{horizon})", description)

@@ -15,9 +15,8 @@ from rbfga.search.rounds import evolve_round
 from rbfga.search.task import Fold, Task, stratified_folds
 from rbfga.search.workers import Workers
 
-ROUND_SECONDS = 4.0
+ROUND_WORK = 8.0  # core-seconds; progress, and what Ctrl-C can save, advance a round at a time
 LEAST_ROUNDS = 4
-
 FIRST_SAMPLE = 30_000
 START_ROWS = 4000
 
@@ -54,12 +53,11 @@ class Archipelago:
         """What is kept back for after the evolution."""
         if self.averaged:
             return plan.COMPRESSION_SHARE * self.budget.total
-        share = plan.LADDER_SHARE if self.task.spec.units is None else 0.0 if self.task.spec.method == "ga" else 0.05
-        return (share + 0.1 * self.task.spec.classes) * self.budget.total
+        return plan.finishing_share(self.task.spec) * self.budget.total
 
     def _island(self, index: int, count: int, fold: Fold | None) -> Island:
         rng, spec, rows = self.rng.spawn(1)[0], self.task.spec, self.task.rows
-        pace = plan.pace(spec, self.averaged, self.budget.each(self.budget.total - self.reserve, count))
+        pace = plan.pace(self.task, self.averaged, self.budget.each(self.budget.total - self.reserve, count))
         units = plan.first_size(len(rows), spec)
         most = max(START_ROWS, 4 * units)
         sample = rows.head(most) if fold is None else rows.take(fold.train[:most])
@@ -70,7 +68,7 @@ class Archipelago:
     def evolve(self) -> str:
         """Returns the reason for stopping."""
         budget, search = self.budget, self.task.spec.search
-        rounds = max(LEAST_ROUNDS, math.ceil(budget.total / ROUND_SECONDS / 2))
+        rounds = max(LEAST_ROUNDS, math.ceil(budget.total / ROUND_WORK))
         open_ended = search.generations is not None and budget.deadline is None
         done = 0
         while running := [island for island in self.islands if island.stop_reason is None]:
@@ -85,7 +83,7 @@ class Archipelago:
                 island.meter.allowance = math.inf if open_ended else island.meter.spent + share
                 self._grow_sample(island, done / rounds)
             self._round(running, step)
-            self._regroup(rounds - done)
+            self._regroup()
         return str(self.best().stop_reason)
 
     def _grow_sample(self, island: Island, progress: float) -> None:
@@ -125,18 +123,25 @@ class Archipelago:
             progress = (budget.spent + newly_spent) / budget.total
         self.journal.write(generation, min(progress, 0.99))
 
+    def make_sure_of_a_champion(self) -> None:
+        """If no island has reported yet, one judges its founders here, unrefined."""
+        if not any(island.hall for island in self.islands):
+            self.islands[0].meter.allowance, self.islands[0].generation = 0.0, 0
+            self.journal.write(next(self.islands[0].evolve(self.task, 0.0)), 0.0)
+
     def best(self) -> Island:
         return max((island for island in self.islands if island.hall), key=lambda island: island.champion.fitness)
 
-    def _regroup(self, rounds_left: int) -> None:
+    def _regroup(self) -> None:
         if self.journal.stop_asked:
             return
         best, spec = self.best(), self.task.spec
         typical = np.median([island.champion.fitness.values[0] for island in self.islands]) / best.error_unit
         if self.averaged and not spec.classes and spec.search.fitness is None and typical < plan.NOISE_FREE:
+            # There is no noise to average away, so the rest of the budget goes to the best island's line.
             self.averaged = False
             count = plan.pooled_islands(spec, self.budget)
-            pace = plan.pace(spec, False, self.budget.each(self.budget.left() - self.reserve, count))
+            pace = plan.pace(self.task, False, self.budget.each(self.budget.left() - self.reserve, count))
             self.islands = [copy.deepcopy(best) for _ in range(count)]
             for index, island in enumerate(self.islands):
                 island.index, island.rng, island.pace = index, self.rng.spawn(1)[0], pace

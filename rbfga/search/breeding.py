@@ -21,13 +21,10 @@ from rbfga.search.task import Split, Task
 if TYPE_CHECKING:
     from rbfga.search.island import Island
 
-HELD_OUT_SHARE = 0.7  # of the fitness; the training error steadies the rest
-PARSIMONY = 6.0
-FEW_ROWS = 350
-NSGA = True
-TILT_COST = 2.0
-MOST_TILT = 0.3
-WHITE = 3.0
+PARSIMONY = 6.0  # the price of a unit, in rows, on a small table of pure noise
+FEW_ROWS = 350  # with more, held-out rows are a surer guide, and the prices fall
+TILT_COST, MOST_TILT_COST = 2.0, 0.3  # for each of its genes, in rows; and as a share of the error
+WHITENING_COST = 1.5
 TIGHT_ERROR = 3e-4
 GENES_PER_ROW = 0.3
 
@@ -46,14 +43,22 @@ def toolbox_for(island: "Island", task: Task, split: Split) -> base.Toolbox:
         toolbox.register("mate", classic.mate, rng=rng)
         toolbox.register("mutate", classic.mutate, rng=rng)
     else:
-        operators = memetic.Operators(split.train, spec, task.views, island.meter, rng, island.success, partial(_may_loosen, island, len(split.train)))
+        operators = memetic.Operators(
+            split.train,
+            spec,
+            task.views,
+            island.meter,
+            rng,
+            island.success,
+            partial(_may_loosen, island, len(split.train)),
+        )
         toolbox.register("found", operators.founders)
         toolbox.register("stranger", operators.stranger)
         toolbox.register("mate", operators.mate)
         toolbox.register("mutate", operators.mutate)
         toolbox.register("reward", operators.reward)
         toolbox.register("refine", refine, rows=split.train, spec=spec, meter=island.meter, rng=rng)
-        if spec.units is None and NSGA:
+        if spec.units is None:
             toolbox.register("survive", _best_for_their_size)
     if spec.method == "gradient":
         toolbox.register("select", lambda population, k: population[:1] * k)
@@ -95,9 +100,11 @@ def _evaluate(task: Task, split: Split, island: "Island", chromosome: Chromosome
         error = chromosome.error * island.error_unit
     else:
         error = held.mean(squared_errors(outputs(chromosome, held, island.meter), held))
-        error = HELD_OUT_SHARE * error + (1 - HELD_OUT_SHARE) * chromosome.error
+        error = island.pace.held_out_share * error + (1 - island.pace.held_out_share) * chromosome.error
         # The noisier the data, the likelier that a unit's gain is luck.
-        error *= (1 + PARSIMONY * math.sqrt(min(error, 1) * min(FEW_ROWS / len(train), 1)) * chromosome.units / len(train)) * island.error_unit
+        error *= (
+            1 + PARSIMONY * math.sqrt(min(error, 1) * min(FEW_ROWS / len(train), 1)) * chromosome.units / len(train)
+        ) * island.error_unit
         error *= _handicap(chromosome, len(train)) if not island.pace.pooled else 1
     # DEAP ranks NaN above every number.
     return math.inf if math.isnan(error) else error, len(chromosome.genes)
@@ -106,8 +113,8 @@ def _evaluate(task: Task, split: Split, island: "Island", chromosome: Chromosome
 def _handicap(chromosome: Chromosome, rows: int) -> float:
     """Mixing the inputs helps a young network most, and bars units that ignore an input. It has to earn its place."""
     traits = chromosome.traits
-    tilt = 0.0 if traits.tilt is None else min(TILT_COST * traits.tilt.size / rows, MOST_TILT)
-    return (1 + tilt) * (1 if traits.view.name != "whitened" else WHITE)
+    tilt = 0.0 if traits.tilt is None else min(TILT_COST * traits.tilt.size / rows, MOST_TILT_COST)
+    return (1 + tilt) * (1 + WHITENING_COST * min(1.5 * FEW_ROWS / rows, 1) ** 2 * (traits.view.name == "whitened"))
 
 
 def _best(candidates: list[Chromosome], k: int) -> list[Chromosome]:

@@ -7,10 +7,10 @@ from rbfga.search.chromosome import Chromosome, Start, Traits
 from rbfga.search.settings import Spec
 
 SMALL_RIDGE = 1e-6
-BLEND = 0.85
-SPAN = (-0.9, 0.6)
-STEPS = (0.003, 1.0)
-WIDEN = (0.3, 1.5)
+BLEND = 0.85  # the share of crossovers that blend
+SPAN = (-0.9, 0.6)  # how far a child moves towards the other parent
+STEPS = (0.003, 1.0)  # the smallest and largest mutation, in standard deviations of the inputs
+WIDEN = (0.3, 1.5)  # added to the log radius that would just cover a cluster
 
 
 def plain_traits(spec: Spec) -> Traits:

@@ -9,14 +9,14 @@ from rbfga.search import front
 from rbfga.search.archipelago import Archipelago
 from rbfga.search.chromosome import Chromosome
 from rbfga.search.front import Point
-from rbfga.search.rounds import Branch, climb, graduate, polished
+from rbfga.search.rounds import LADDER_ROWS, Branch, climb, graduate, polished
 from rbfga.search.task import Task
 from rbfga.search.teacher import taught_rows
 
-TOLERANCE = 0.02  # in MSE: about 1% in RMSE
+TOLERANCE = 0.012  # networks whose MSE differs by less than this share cannot be told apart
 GRADUATION_SHARE = 0.25
 STUDENT_STIFFNESS = 0.1
-TOP = 4.0
+TOP = 4.0  # the largest network on the front, in typical champions
 
 
 @dataclass
@@ -26,16 +26,17 @@ class Outcome:
     held_rows: np.ndarray  # positions among the task's rows
     held_predictions: np.ndarray  # (outputs, held rows)
     stop_reason: str = ""
-    distilled: bool = False  # whether the weights were fitted to the islands' average, not to the targets
 
 
 def compress(archipelago: Archipelago) -> Outcome:
     """Average the islands' champions, and fit networks of every size to that average."""
     task, budget, rng, spec = archipelago.task, archipelago.budget, archipelago.rng, archipelago.task.spec
-    islands = [island for island in archipelago.islands if island.hall and island.fold]
+    islands = [island for island in archipelago.islands if island.hall]
     left = archipelago.reserve if budget.deadline is None else budget.left()
     allowance = budget.each(GRADUATION_SHARE * (1 + spec.classes) * left, len(islands))
-    jobs = [(island.champion, island.fold, budget.meter(allowance), rng.spawn(1)[0]) for island in islands]
+    jobs = [
+        (island.champion, island.fold, budget.meter(allowance), rng.spawn(1)[0]) for island in islands if island.fold
+    ]
     graduates = archipelago.workers.map(graduate, jobs)
     held_rows = np.concatenate([island.fold.held for island in islands if island.fold])
     held_predictions = np.hstack([one.held_predictions for one in graduates])
@@ -44,47 +45,37 @@ def compress(archipelago: Archipelago) -> Outcome:
 
     meter = budget.meter(left)
     taught, judges = taught_rows(task, champions, meter, rng)
-    distances = [front.judged(one, front.predictions(one, judges, spec, meter), judges).error for one in champions]
-    student = champions[int(np.argmin(distances))].clone()
-    student.anchors, student.error = student.genes.copy(), max(min(distances), 1e-12)
-    student.change(stiffness=STUDENT_STIFFNESS, logistic_ridge=1e-4)
-    if student.traits.shape == "aligned":
-        student.change(shape="elliptical")
-    offered = student.clone()
-    for champion in champions:
-        if champion.traits.view.name == student.traits.view.name:
-            offered.add(champion)
-
+    points = [front.judged(one, front.predictions(one, judges, spec, meter), judges) for one in champions]
+    student, offered = _student(points)
     left = (1 - GRADUATION_SHARE) * left - meter.spent if budget.deadline is None else budget.left()
     plans = _size_plans(student, champions, task)
+    each = budget.each(0.95 * left, len(plans))
     branches = [
-        Branch(
-            student,
-            sizes,
-            budget.meter(budget.each(0.95 * left, len(plans))),
-            rng.spawn(1)[0],
-            None,
-            (taught, judges),
-            offered,
-        )
-        for sizes in plans
+        Branch(student, sizes, budget.meter(each), rng.spawn(1)[0], None, (taught, judges), offered) for sizes in plans
     ]
     climbs = archipelago.workers.map(climb, branches)
     archipelago.journal.evaluations += sum(one.meter.evaluations for one in graduates)
     archipelago.journal.evaluations += sum(meter.evaluations for _, meter in climbs)
-    points = [front.judged(one, front.predictions(one, judges, spec, meter), judges) for one in champions]
     points += [point for rungs, _ in climbs for point in rungs]
-    for point in points:
-        # A network's distance from the average adds to the average's own error.
-        point.errors, point.mistakes, point.losses = (
-            point.errors + average.errors,
-            point.mistakes + average.mistakes,
-            None,
-        )
+    # A network's distance from the average adds to the average's own error.
+    points = [Point(one.chromosome, one.errors + average.errors, one.mistakes + average.mistakes) for one in points]
     points = front.pareto(points)
-    global DEBUG
-    DEBUG = champions, points, average, distances
-    return Outcome(points, front.smallest_tied(points, TOLERANCE), held_rows, held_predictions, distilled=True)
+    return Outcome(points, front.smallest_tied(points, TOLERANCE), held_rows, held_predictions)
+
+
+def _student(champions: list[Point]) -> tuple[Chromosome, Chromosome]:
+    """The champion nearest to the average; and the units that it may take from the others."""
+    nearest = min(champions, key=lambda point: point.error)
+    student = nearest.chromosome.clone()
+    student.anchors, student.error = student.genes.copy(), max(nearest.error, 1e-12)
+    student.change(stiffness=STUDENT_STIFFNESS, logistic_ridge=1e-4)
+    if student.traits.shape == "aligned":
+        student.change(shape="elliptical")
+    offered = student.clone()
+    for point in champions:
+        if point is not nearest and point.chromosome.traits.view.name == student.traits.view.name:
+            offered.add(point.chromosome)
+    return student, offered
 
 
 def _size_plans(student: Chromosome, champions: list[Chromosome], task: Task) -> list[list[int]]:
@@ -116,6 +107,9 @@ def descend(archipelago: Archipelago) -> Outcome:
         if not meter.timed:
             meter.allowance = meter.spent + left * (0.4 if spec.units is None else 1)
         chosen.chromosome = polished(chosen.chromosome, task, meter, rng)
+        for point in points:
+            if point is not chosen and not spec.classes and not (meter.timed and meter.left < 0):
+                front.read_out(point.chromosome, task.rows.head(LADDER_ROWS), spec, meter)
     archipelago.journal.evaluations += meter.evaluations
     return Outcome(points, chosen, island.fold.held, held_predictions)
 

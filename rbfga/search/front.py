@@ -17,6 +17,7 @@ from rbfga.search.settings import Spec
 from rbfga.search.units import adopt, prune
 
 SIZES = (1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048, 3072)
+FEW_GENES = 120  # too few to overfit, and few enough for second-order steps
 RUNG_LENGTH = 4
 ROUNDING = 1e-20  # standardised squared errors below this are ties
 
@@ -66,7 +67,8 @@ def ladder(
     offered: Chromosome | None = None,
 ) -> list[Point]:
     """Take `top` to each size in turn. Time is shared so that large rungs get more, but small ones get enough."""
-    points, chromosome = [], top
+    points, chromosome = [], top.clone()
+    chromosome.change(alpha=top.traits.alpha if spec.alpha is None else spec.alpha)
     for rung, size in enumerate(sizes):
         if meter.timed and meter.left <= 0:
             break
@@ -81,6 +83,8 @@ def ladder(
             adopt(chromosome, max(count, 1), rows, spec.bias, meter, rng, offered)
             if stages_left > 1:
                 refine(chromosome, rows, spec, meter, rng, 0.3 * allowance / stages)
+        if chromosome.free_genes < min(FEW_GENES, len(rows) / 20):
+            chromosome.change(stiffness=0.0)
         refine(chromosome, rows, spec, meter, rng, allowance * (0.75 if stages > 1 else 1), RUNG_LENGTH)
         read_out(chromosome, rows, spec, meter)
         points.append(judged(chromosome, predictions(chromosome, judges, spec, meter), judges))

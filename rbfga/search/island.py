@@ -22,10 +22,9 @@ from rbfga.search.task import Fold, Task
 LEAST_GAIN = 1e-4  # relative; less counts as stagnation
 EXACT = 1e-26  # a standardised MSE that rounding would explain
 STRIDE = 0.1  # the relative gain that keeps an epoch going
-REWARD = 0.002
-LAST_EPOCH = 0.3
-STRANGERS = 2
-FOUNDER_SHARE = 0.25
+REWARD = 0.002  # the relative gain that counts to a mutation's credit
+LAST_EPOCH = 0.3  # no epoch starts with less left than this, as a share of what is spent
+FOUNDER_SHARE = 0.25  # of a child's refinement
 
 
 def _fitness(chromosome: Chromosome) -> float:
@@ -40,12 +39,13 @@ class Pace(NamedTuple):
     """How a method runs the loop."""
 
     population: int
-    brood: int
     crossover_rate: float
-    mutation_rate: float
     patience: int
-    refinement: float  # the most that one child's refinement may spend
-    pooled: bool = True
+    mutation_rate: float = 1.0
+    brood: int = 1  # children a generation
+    refinement: float = 0.0  # the most that one child's refinement may spend
+    held_out_share: float = 0.7  # of the fitness; the training error steadies the rest
+    pooled: bool = True  # whether all islands share one split
     epoch: float = math.inf  # generations without a stride before the population starts afresh
 
 
@@ -171,7 +171,7 @@ class Island:
         if self.meter.left < LAST_EPOCH * self.meter.spent:
             self.population = [copy.deepcopy(elder) for elder in self.elders]
             return []
-        return self._strangers(toolbox, spec, rows, STRANGERS)
+        return self._strangers(toolbox, spec, rows, 1)
 
     def _breed(self, toolbox: base.Toolbox) -> list[Chromosome]:
         brood, rng = self.pace.brood, self.rng

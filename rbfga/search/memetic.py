@@ -18,8 +18,8 @@ from rbfga.search.views import View
 INVERSE_QUADRATIC = Basis("inverse-multiquadric", 1.0)
 BASES = (INVERSE_QUADRATIC, GAUSSIAN, Basis("inverse-multiquadric", 0.5), Basis("multiquadric"))
 MOST_TILTED_AXES = 40
-WIDTH = 2.2  # a founder's radius, in units of the data's own
-GROWTH = (0.3, 0.9)
+WIDTH = 1.8  # a founder's radius, in units of the data's own
+GROWTH = (0.3, 0.9)  # as a share of the units
 UNITS_PER_ROW = 0.4
 
 # How often each mutation is tried before any has shown its worth.
@@ -34,6 +34,7 @@ MUTATIONS = {
     "stiffness": 0.7,
     "rest": 0.7,
 }
+FIRST_HOPES = {"inputs": 4.0}  # dropping idle inputs early makes every later step cheaper
 
 
 class Recipe(NamedTuple):
@@ -113,7 +114,9 @@ class Operators:
 
     def mutate(self, child: Chromosome) -> tuple[Chromosome]:
         names = list(MUTATIONS)
-        odds = np.array([MUTATIONS[name] * (0.15 + self.success.get(name, 0.6)) for name in names])
+        odds = np.array(
+            [MUTATIONS[name] * (0.15 + self.success.get(name, FIRST_HOPES.get(name, 0.6))) for name in names]
+        )
         if child.traits.stiffness and self.may_loosen(child):
             odds[names.index("stiffness")] *= 5
         for choice in np.argsort(self.rng.exponential(size=len(names)) / odds):
@@ -222,5 +225,3 @@ class Operators:
     def _rest(self, child: Chromosome) -> bool:
         """Leave the child to its refinement."""
         return True
-
-

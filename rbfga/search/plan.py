@@ -9,21 +9,21 @@ import numpy as np
 from rbfga.search.island import Pace
 from rbfga.search.meter import Meter
 from rbfga.search.settings import Spec
+from rbfga.search.task import Task
 
-BASE_SECONDS = 8.0  # of a nominal core, at 600 to 2,000 rows
+BASE_SECONDS = 8.0  # of a nominal core
+GROWTH = {10: 0.1, 600: 1, 2000: 1, 20_000: 6.5, 100_000: 8, 1_000_000: 11}  # rows: multiples of BASE_SECONDS
 PARALLEL_SECONDS = 3.0  # below this, starting workers costs more than they save
 MOST_ISLANDS = 16
 AVERAGED_ROWS = 60_000
 CHILDREN = 10  # an island can afford at least this many
 COMPRESSION_SHARE = 0.3
-LADDER_SHARE = 0.2
-ADEQUATE = 2.5
 NOISE_FREE = 1e-4  # a standardised MSE below which averaging gains less than a single long search
 
 
 def default_work(rows: int, spec: Spec) -> float:
     """In seconds of a nominal core."""
-    growth = float(np.interp(math.log(rows), np.log([10, 600, 2000, 20_000, 1e5, 1e6]), np.log([0.1, 1, 1, 6.5, 8, 11])))
+    growth = np.interp(math.log(rows), np.log(list(GROWTH)), np.log(list(GROWTH.values())))
     return BASE_SECONDS * math.exp(growth) * spec.search.effort * (1 if spec.method == "memetic" else 0.25)
 
 
@@ -39,7 +39,8 @@ class Budget:
     @classmethod
     def of(cls, rows: int, spec: Spec, jobs: int, deadline: float | None) -> "Budget":
         total = default_work(rows, spec) if deadline is None else max(deadline - time.perf_counter(), 1e-3)
-        workers = jobs if total >= PARALLEL_SECONDS or spec.search.generations is not None and deadline is None else 1
+        open_ended = spec.search.generations is not None and deadline is None
+        workers = jobs if total >= PARALLEL_SECONDS or open_ended else 1
         return cls(total if deadline is None else total * workers, workers, deadline)
 
     def left(self) -> float:
@@ -55,12 +56,21 @@ class Budget:
         return Meter(allowance, timed=self.deadline is not None)
 
 
+def has_few_genes(rows: int, inputs: int, spec: Spec) -> bool:
+    """Whether the size is fixed, and too small to overfit much."""
+    return spec.units is not None and 2 * spec.units * inputs < 0.3 * rows
+
+
 def averaged_islands(rows: int, inputs: int, spec: Spec, budget: Budget) -> int:
     """How many islands to run on splits of their own and then average; 0 pools the search on one split."""
-    few_genes = spec.units is not None and 2 * spec.units * inputs < 0.3 * rows
-    if spec.method != "memetic" or not spec.uses("averaging") or few_genes or rows > AVERAGED_ROWS:
+    if (
+        spec.method != "memetic"
+        or not spec.uses("averaging")
+        or has_few_genes(rows, inputs, spec)
+        or rows > AVERAGED_ROWS
+    ):
         return 0
-    adequate = ADEQUATE * min(2.5e-4 * rows * max(1, rows / 4000), 3.0)
+    adequate = min(6.25e-4 * rows * max(1, rows / 4000), 7.5)  # the work that one island needs to be worth having
     count = spec.search.islands or min(MOST_ISLANDS, 2 * int(budget.total * (1 - COMPRESSION_SHARE) / adequate / 2))
     return count if count > 1 else 0
 
@@ -73,25 +83,26 @@ def pooled_islands(spec: Spec, budget: Budget) -> int:
     return budget.workers if budget.deadline is not None else 2
 
 
-POPULATION = 4
-CROSSOVER = 0.2
-PATIENCE = 30
-GA = (24, 48, 0.7, 0.7)
-EPOCH = 10
-POOLED = (6, 0.3)
+def finishing_share(spec: Spec) -> float:
+    """Of the budget, for a search on one split: the front, the last refinement and a classifier's weights."""
+    share = 0.0 if spec.method == "ga" else 0.2 if spec.units is None else 0.04
+    return share + 0.1 * spec.classes
 
 
-def pace(spec: Spec, averaged: bool, allowance: float) -> Pace:
-    search = spec.search
+def pace(task: Task, averaged: bool, allowance: float) -> Pace:
+    """The method's usual way to run an island with that `allowance`, except where the user's `Search` differs."""
+    spec, search = task.spec, task.spec.search
     if spec.method == "ga":
-        population = search.population or GA[0]
-        usual = Pace(population, GA[1] * population // GA[0], GA[2], GA[3], 200, 0.0)
+        population = search.population or 24
+        usual = Pace(population, brood=2 * population, crossover_rate=0.7, mutation_rate=0.7, patience=200)
     elif spec.method == "gradient":
-        usual = Pace(6, 1, 0.0, 0.0, 4, allowance / 4)
+        usual = Pace(6, crossover_rate=0.0, mutation_rate=0.0, patience=4, refinement=allowance / 4)
     elif averaged:
-        usual = Pace(POPULATION, 1, CROSSOVER, 1.0, PATIENCE, allowance / CHILDREN, pooled=False)
+        usual = Pace(4, crossover_rate=0.2, patience=30, refinement=allowance / CHILDREN, pooled=False)
     else:
-        usual = Pace(POOLED[0], 1, POOLED[1], 1.0, 300, allowance / CHILDREN, epoch=EPOCH)
+        usual = Pace(6, crossover_rate=0.3, patience=300, refinement=allowance / CHILDREN, epoch=8)
+    if has_few_genes(len(task.rows), len(task.rows.points), spec):
+        usual = usual._replace(held_out_share=0.2)
     given = {name: getattr(search, name) for name in ("population", "crossover_rate", "mutation_rate", "patience")}
     if search.generations is not None and search.patience is None:
         given["patience"] = search.generations + 1
@@ -101,10 +112,6 @@ def pace(spec: Spec, averaged: bool, allowance: float) -> Pace:
 
 
 def first_size(rows: int, spec: Spec) -> int:
-    """Where the search starts, or for the methods that keep one size, the size."""
-    factor = {"memetic": FIRST, "two-stage": 2.0}.get(spec.method, 0.8)
-    most = {"two-stage": 256}.get(spec.method, 48)
+    """Where the search starts; or, for the methods that keep one size, the size."""
+    factor, most = {"memetic": (0.6, 48), "two-stage": (2.0, 256)}.get(spec.method, (0.8, 48))
     return spec.units or max(1, min(round(factor * math.sqrt(rows)), most, spec.most_units, rows // 2))
-
-
-FIRST = 0.6

@@ -2,6 +2,7 @@
 
 import copy
 import time
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,9 @@ from rbfga.search.meter import Meter
 from rbfga.search.refinement import refine
 from rbfga.search.rows import Rows
 from rbfga.search.task import Fold, Task
+
+LADDER_ROWS = 120_000
+STUDENT_RIDGE = 0.2  # of its champion's
 
 
 def evolve_round(task: Task, job: tuple[Island, float]) -> tuple[Island, list[Generation]]:
@@ -44,15 +48,12 @@ def graduate(task: Task, job: tuple[Chromosome, Fold, Meter, np.random.Generator
     return Graduate(chromosome, held_predictions, meter)
 
 
-POLISH = 1.5
-
-
 def polished(chromosome: Chromosome, task: Task, meter: Meter, rng: np.random.Generator) -> Chromosome:
     """Refined on all the rows, if that lowers its error there; with final weights."""
     rough, smooth = chromosome.clone(), chromosome.clone()
     fit_weights(rough, task.rows, task.spec.bias, meter)
     smooth.error = rough.error
-    refine(smooth, task.rows, task.spec, meter, rng, 0.7 * meter.left, POLISH if smooth.traits.stiffness else 4)
+    refine(smooth, task.rows, task.spec, meter, rng, 0.7 * meter.left, length=1.5 if smooth.traits.stiffness else 4)
     read_out(smooth, task.rows, task.spec, meter)
     if smooth.error <= rough.error:
         return smooth
@@ -76,8 +77,9 @@ def climb(task: Task, branch: Branch) -> tuple[list[Point], Meter]:
     with branch.meter, np.errstate(all="ignore"):
         rows, judges = branch.rows or task.split(branch.fold, LADDER_ROWS)
         assert judges is not None
-        points = ladder(branch.top, branch.sizes, rows, judges, task.spec, branch.meter, branch.rng, branch.offered)
+        spec = task.spec
+        if branch.rows and spec.alpha is None:
+            # The average is free of noise, so its own ridge would shrink until the network could spike between rows.
+            spec = replace(spec, alpha=STUDENT_RIDGE * branch.top.traits.alpha)
+        points = ladder(branch.top, branch.sizes, rows, judges, spec, branch.meter, branch.rng, branch.offered)
     return points, branch.meter
-
-
-LADDER_ROWS = 120_000

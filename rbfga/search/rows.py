@@ -11,7 +11,7 @@ from rbfga.network import design
 if TYPE_CHECKING:
     from rbfga.search.chromosome import Traits
 
-CACHED_VIEWS = 3
+CACHED_VIEWS = 2
 
 
 @dataclass(eq=False)

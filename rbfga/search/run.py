@@ -53,8 +53,7 @@ def run(
             reason = archipelago.evolve()
             return replace(_finish(archipelago, folds), stop_reason=reason)
         except KeyboardInterrupt:
-            if not any(island.hall for island in archipelago.islands):
-                raise
+            archipelago.make_sure_of_a_champion()
             return replace(_best_so_far(archipelago, folds), stop_reason=INTERRUPTED)
         finally:
             archipelago.workers.close()

@@ -13,10 +13,9 @@ from rbfga.search.task import Task
 NEIGHBOURS = 12
 NEIGHBOUR_AXES = 8
 COPIES = 6
-SHAKEN_ROWS = (4000, 24_000)
+SHAKEN_ROWS = (8000, 60_000)
 JUDGES = 3000
-KEEP = 0.8
-SHRINK = 1.0
+KEEP = 0.8  # the share of its own values that a crossed row keeps
 
 
 def taught_rows(task: Task, champions: list[Chromosome], meter: Meter, rng: np.random.Generator) -> tuple[Rows, Rows]:
@@ -57,5 +56,6 @@ def _shaken(rows: Rows, importance: np.ndarray, count: int, rng: np.random.Gener
     between = own + rng.uniform(-0.15, 0.5, count) * (other - own)
     crossed = np.where(rng.random(own.shape) < KEEP, own, other)
     # Taking values one by one would break a tight relation between columns.
-    collinear = len(own) > 1 and np.any((1e-10 < (spectrum := np.linalg.eigvalsh(np.cov(own)))) & (spectrum < 1e-3))
+    spectrum = np.linalg.eigvalsh(np.atleast_2d(np.cov(own[:, :5000])))
+    collinear = np.any((spectrum > 1e-10) & (spectrum < 1e-3))
     return np.where((rng.random(count) < 0.5) | collinear | (len(own) == 1), between, crossed)

@@ -11,11 +11,10 @@ from rbfga.search.rows import Rows
 
 SCREENED_ROWS = 6000
 IGNORED = 3.2  # the log radius along an axis that a new unit all but ignores
-CANDIDATES = 18
-NARROW = (-1.6, 0.7)
-SPARSE = 0.75
+CANDIDATES = 18  # for each unit that is wanted
+NARROW = (-1.6, 0.9)  # the range of log radii along the axes that it does not ignore
+SPARSE = 0.75  # the share of candidates that ignore some axes
 TWINS = 0.3
-FLOOR = 1e-2
 
 
 def adopt(
@@ -43,7 +42,7 @@ def adopt(
     overlap = blas.dtrsm(1.0, solution.factor, columns @ block[:size].T, side=1)
     # The floor keeps out units that reach hardly any row, and those that the others already span.
     norms = np.vecdot(columns, columns)
-    floor = alpha + 1e-10 * norms + FLOOR * chromosome.error + 1e-12
+    floor = alpha + 1e-10 * norms + 0.01 * chromosome.error + 1e-12
     novelty = np.nan_to_num(norms - np.vecdot(overlap, overlap)).clip(0, None) + floor
     reach = columns @ residuals.T
     short = np.argsort(-np.vecdot(reach, reach) / novelty)[: 4 * count]
@@ -94,7 +93,9 @@ def seedlings(parent: Chromosome, count: int, rows: Rows, misfit: np.ndarray, rn
         twins = rng.random(count) < TWINS
         model = rng.integers(parent.units, size=twins.sum())
         radii, nudge = parent.log_radii[model], 0.05 * 12 ** rng.random((len(model), 1))
-        centers[twins] = parent.centers[model] + nudge * np.exp(radii.clip(None, 1)) * rng.normal(size=centers[twins].shape)
+        centers[twins] = parent.centers[model] + nudge * np.exp(radii.clip(None, 1)) * rng.normal(
+            size=centers[twins].shape
+        )
         log_radii[twins] = radii + nudge * rng.normal(size=radii.shape) * (traits.shape != "fixed")
     return Chromosome.of(centers, log_radii, traits)
 

@@ -11,10 +11,8 @@ from rbfga.search.rows import Rows
 from rbfga.search.settings import Spec
 
 MOST_BATCH_ROWS = 3000  # past this, minibatches gain more in a given time than whole passes do
-EVIDENCE_STEPS = 18
-MARQUARDT_STEPS = 15
-SPREAD = 4
-MOST = 60
+EVIDENCE_STEPS = (18, 72)  # drawn for each child: rough tables favour few, smooth ones many
+MARQUARDT_STEPS = (15, 80)  # how many the rows are chosen to allow, and the most
 MARQUARDT_GENES = 900
 
 
@@ -36,14 +34,18 @@ def refine(
     if allowance <= 0:
         return
     if not chromosome.traits.stiffness:
-        steps = round(MOST * length)
-        affordable = marquardt.affordable_rows(chromosome, allowance / MARQUARDT_STEPS * 3)
+        steps = round(MARQUARDT_STEPS[1] * length)
+        affordable = marquardt.affordable_rows(chromosome, allowance / MARQUARDT_STEPS[0] * 3)
         if chromosome.free_genes <= MARQUARDT_GENES and affordable >= min(len(rows), 3 * chromosome.free_genes):
-            wanted = max(marquardt.affordable_rows(chromosome, allowance / MARQUARDT_STEPS), 3 * chromosome.free_genes)
+            wanted = max(
+                marquardt.affordable_rows(chromosome, allowance / MARQUARDT_STEPS[0]), 3 * chromosome.free_genes
+            )
             marquardt.refine(chromosome, rows.sample(wanted, rng), spec, meter, allowance, steps, rival)
             return
     if len(rows) <= MOST_BATCH_ROWS or chromosome.error < 1e-4:
         sample = rows.sample(2 * MOST_BATCH_ROWS, rng)
-        evidence.refine(chromosome, sample, spec, meter, allowance, round(EVIDENCE_STEPS * length * SPREAD ** rng.random()))
+        evidence.refine(
+            chromosome, sample, spec, meter, allowance, round(length * math.exp(rng.uniform(*np.log(EVIDENCE_STEPS))))
+        )
     else:
         adam.refine(chromosome, rows, spec, meter, rng, allowance)

@@ -18,8 +18,8 @@ WEIGHT_STEP = 0.3
 START_RIDGE = 10.0  # times the error: large weights that cancel would not survive noisy steps
 SOLVED_ROWS = 20_000
 MOST_EPOCHS = 150
-PRIOR = 0.15
-DECAY = 1.0
+PRIOR = 0.15  # the noise of minibatches does part of the priors' work
+RIDGE = 0.3
 
 
 def refine(
@@ -68,7 +68,7 @@ def refine(
         gradient[:genes] = vector.gradient(point, by_s, features, batch)
         gradient[:genes] += PRIOR * vector.penalty(values[:genes])[1]
         by_weights[...] = block @ pull.T
-        by_weights[:units] += DECAY * weights[:units]
+        by_weights[:units] += weights[:units]
 
         momentum += 0.1 * (gradient - momentum)
         energy += 0.01 * (gradient * gradient - energy)
@@ -79,7 +79,4 @@ def refine(
     vector.write(values[:genes])
     if spec.alpha is None and np.isfinite(weights).all():
         # The ridge under which weights of the size that Adam found are typical.
-        chromosome.change(alpha=float(error / (np.square(weights[:units]).mean() + 1e-3)) * FINAL + 1e-9)
-
-
-FINAL = 0.3
+        chromosome.change(alpha=float(error / (np.square(weights[:units]).mean() + 1e-3)) * RIDGE + 1e-9)

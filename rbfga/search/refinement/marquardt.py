@@ -15,14 +15,12 @@ from rbfga.search.refinement.vector import Point, Vector
 from rbfga.search.rows import Rows
 from rbfga.search.settings import Spec
 
-RIDGE_PER_ERROR = 1e-6  # keeps the weights to about a thousand times the target's spread
+RIDGE_PER_ERROR = 2e-3  # keeps the weights to tens of times the target's spread
 MOST_VALUES = 12_000_000  # in the Jacobian
-DAMPING = 0.1
-UP = 5
-DOWN = 4
-CORRECTIONS = 2
-LEAST_PACE = 1e-3
-HORIZON = 20  # steps
+DAMPING, UP, DOWN = 0.03, 5, 7
+CORRECTIONS = 3
+LEAST_PACE = 1e-3  # in log error a step
+HORIZON = 30  # steps
 
 
 class _State(NamedTuple):

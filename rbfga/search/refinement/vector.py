@@ -14,6 +14,7 @@ RADIUS_PRIOR = 6.0
 WIDTH_PRIOR = 0.3
 TILT_PRIOR = 60.0
 SHARED_STEP = 0.3  # a gene that all units share has a far steeper slope than a unit's own
+NARROWEST = -5.0  # under noise; single precision could not resolve a narrower unit
 CENTER_STEP = 0.6
 
 
@@ -32,6 +33,7 @@ class Vector:
         centers, precisions = geometry(chromosome)
         units, axes = centers.shape
         self.log_radii = chromosome.log_radii[:, chromosome.radius_axes]
+        self.narrowest = NARROWEST if traits.stiffness else LOG_RADII[0]
         self.own = {"elliptical": axes, "fixed": 0}.get(traits.shape, 1)
         self.shared = {"spherical": 1, "fixed": 0}.get(traits.shape, axes)
         tilt = np.empty((0, 0)) if traits.tilt is None else traits.tilt
@@ -64,7 +66,7 @@ class Vector:
         return self.start + self.steps * moves
 
     def _log_radii(self, own: np.ndarray, shared: np.ndarray) -> np.ndarray:
-        return (self.log_radii + own + shared).clip(*LOG_RADII) if self.own else self.log_radii
+        return (self.log_radii + own + shared).clip(self.narrowest, LOG_RADII[1]) if self.own else self.log_radii
 
     def point(self, values: np.ndarray) -> Point:
         centers, own, shared, tilt = self.split(values)
