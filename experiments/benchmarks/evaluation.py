@@ -21,7 +21,7 @@ from rbfga.problems import friedman1
 from rbfga.search import breeding
 from rbfga.search.chromosome import Chromosome, Traits
 from rbfga.search.classic import SMALL_RIDGE
-from rbfga.search.evaluation import fit_weights, geometry
+from rbfga.search.evaluation import BLOCK_ROWS, fit_weights, geometry
 from rbfga.search.meter import Meter
 from rbfga.search.rows import Rows
 
@@ -45,8 +45,9 @@ def one_evaluation(scope: Scope, count: int, units: int, least: float) -> Figure
     chromosome = Chromosome.of(X[:units], np.log([[3.0]]), Traits(GAUSSIAN, SMALL_RIDGE))
     rows, meter = Rows(X.T.copy(), y[None]), Meter(math.inf)
 
-    folded = design.fold(design.coefficients(*geometry(chromosome)), GAUSSIAN)
-    parts = [(design.expand(X[part].T), y[part]) for part in design.row_blocks(count, units, 512)]
+    folded = design.fold(design.spherical_coefficients(*geometry(chromosome)), GAUSSIAN)
+    features = rows.spherical_features(chromosome.traits)[0]
+    parts = [(features[:, part].copy(), y[part]) for part in design.row_blocks(count, units, BLOCK_ROWS)]
     buffers = {len(targets): np.ones((units + 2, len(targets))) for _, targets in parts}
     ridge = np.diag([SMALL_RIDGE] * units + [0, 0])
 

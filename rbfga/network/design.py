@@ -40,11 +40,19 @@ def coefficients(centers: np.ndarray, precisions: np.ndarray) -> np.ndarray:
     return K
 
 
+def spherical_coefficients(centers: np.ndarray, precisions: np.ndarray) -> np.ndarray:
+    """K, (units, axes + 2), for the features [v, |v|^2, 1]."""
+    return precisions * np.concatenate(
+        [-2 * centers, np.ones_like(precisions), np.vecdot(centers, centers)[:, None]], 1
+    )
+
+
 def fold(K: np.ndarray, basis: Basis) -> np.ndarray:
     """K with the basis's affine step built in, ready for `activations`."""
     a, b = basis.affine
     folded = K * a
-    folded[:, -1] += b
+    if b:
+        folded[:, -1] += b
     return folded
 
 

@@ -51,12 +51,12 @@ def solve(blocks: Blocks, units: int, bias: bool, alpha: float, least_pivot: flo
     products = gram(blocks())
     products.ravel()[: units * (len(products) + 1) : len(products) + 1] += alpha
     factor, failed = lapack.dpotrf(products[:size, :size])
-    pivots = factor.diagonal()
-    largest = pivots.max()
-    if failed or not pivots.min() > least_pivot * largest:
+    pivots = factor.diagonal().tolist()
+    largest = max(pivots)
+    if failed or not sum(pivots) < np.inf or not min(pivots) > least_pivot * largest:
         return _solve_by_qr(blocks, units, size, alpha)
     weights = lapack.dpotrs(factor, products[:size, size:])[0]
-    total, norm = products[size:, size:].trace(), np.vdot(weights[:units], weights[:units])
+    total, norm = sum(products.diagonal()[size:].tolist()), np.vdot(weights[:units], weights[:units])
     error = total - np.vdot(weights, products[:size, size:]) - alpha * norm
     # The subtraction keeps few digits when the fit is close or the weights are large.
     if error < 1e-9 * (total + largest**2 * norm):

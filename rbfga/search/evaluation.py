@@ -1,14 +1,19 @@
 """From a chromosome to its weights, its outputs and its error."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
 from rbfga.network import design
+from rbfga.network.bases import Basis
 from rbfga.network.solve import SEARCH_PIVOT, Solution, solve, stack
 from rbfga.search.chromosome import Chromosome
 from rbfga.search.meter import Meter, solve_work
 from rbfga.search.rows import Rows
+
+BLOCK_ROWS = 768
+TAME = -250  # a bound on half of each exponent of 2
 
 
 def geometry(chromosome: Chromosome) -> tuple[np.ndarray, np.ndarray]:
@@ -23,19 +28,38 @@ def tilted(features: np.ndarray, tilt: np.ndarray | None) -> np.ndarray:
     return features if tilt is None else design.expand(tilt.T @ features[: len(tilt)])
 
 
-def _parts(chromosome: Chromosome, rows: Rows) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
-    traits = chromosome.traits
-    folded = design.fold(design.coefficients(*geometry(chromosome)), traits.basis)
-    features = rows.features(traits)
-    for part in design.row_blocks(len(rows), len(folded), 512):
-        yield part, folded, tilted(features[:, part], traits.tilt)
+def _parts(chromosome: Chromosome, rows: Rows) -> Iterator[tuple[slice, Callable[[np.ndarray | None], np.ndarray]]]:
+    """Blocks of rows, each with a function that writes its activations to the given array, or to a new one."""
+    traits, (centers, precisions) = chromosome.traits, geometry(chromosome)
+    if traits.shape == "spherical" and traits.tilt is None:
+        # A sphere needs only the sum of the squares, which nearly halves the product.
+        features, farthest = rows.spherical_features(traits)
+        folded = design.fold(design.spherical_coefficients(centers, precisions), traits.basis)
+        tame = traits.basis.name == "gaussian" and (folded[:, -1] + farthest * folded[:, -2]).min() > TAME
+    else:
+        features, tame = rows.features(traits), False
+        folded = design.fold(design.coefficients(centers, precisions), traits.basis)
+    for part in design.row_blocks(len(rows), len(folded), BLOCK_ROWS):
+        yield (
+            part,
+            partial(
+                _tame if tame else design.activations, folded, tilted(features[:, part], traits.tilt), traits.basis
+            ),
+        )
+
+
+def _tame(folded: np.ndarray, features: np.ndarray, basis: Basis, out: np.ndarray | None) -> np.ndarray:
+    """Gaussians that cannot underflow need no pass to guard against it."""
+    out = np.matmul(folded, features, out=out)
+    return np.exp2(out, out=out)
 
 
 def blocks(chromosome: Chromosome, rows: Rows, bias: bool) -> Iterator[np.ndarray]:
     """[H; 1; y], weighted, in pieces that stay in cache."""
-    for part, folded, features in _parts(chromosome, rows):
-        block = stack(len(folded), bias, rows.targets[:, part])
-        design.activations(folded, features, chromosome.traits.basis, block[: len(folded)])
+    units = chromosome.units
+    for part, activate in _parts(chromosome, rows):
+        block = stack(units, bias, rows.targets[:, part])
+        activate(block[:units])
         if rows.roots is not None:
             block *= rows.roots[part]
         yield block
@@ -67,8 +91,8 @@ def fit_weights(
 def outputs(chromosome: Chromosome, rows: Rows, meter: Meter) -> np.ndarray:
     """(outputs, rows), from the weights that the chromosome holds."""
     units, result = chromosome.units, np.empty((chromosome.weights.shape[1], len(rows)))
-    for part, folded, features in _parts(chromosome, rows):
-        result[:, part] = chromosome.weights[:units].T @ design.activations(folded, features, chromosome.traits.basis)
+    for part, activate in _parts(chromosome, rows):
+        result[:, part] = chromosome.weights[:units].T @ activate(None)
     meter.charge(len(rows) * units * (4 * chromosome.axes_in_use + 12), 3 * len(rows) * units, 25)
     return result + chromosome.weights[units:].sum(axis=0)[:, None]
 

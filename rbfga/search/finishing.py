@@ -1,11 +1,12 @@
 """From evolved islands to a front of networks, and the one to use."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from operator import attrgetter
 
 import numpy as np
 
-from rbfga.search import front
+from rbfga.search import front, gaps
 from rbfga.search.archipelago import Archipelago
 from rbfga.search.chromosome import Chromosome
 from rbfga.search.front import Point
@@ -106,7 +107,13 @@ def descend(archipelago: Archipelago) -> Outcome:
         held_predictions = front.predictions(chosen.chromosome, held, spec, meter)
         if not meter.timed:
             meter.allowance = meter.spent + left * (0.4 if spec.units is None else 1)
-        chosen.chromosome = polished(chosen.chromosome, task, meter, rng)
+        filled = replace(task, rows=gaps.filled(task.rows, train, held, chosen.error, meter, rng))
+        rivals = [elder for elder in island.elders if filled.rows is not task.rows and spec.units is not None]
+        chosen.chromosome = polished(chosen.chromosome, filled, meter, rng)
+        # The filled rows are a better judge than the held-out ones were.
+        for rival in rivals:
+            if meter.left > 0 and rival.fitness != island.champion.fitness:
+                chosen.chromosome = min(chosen.chromosome, polished(rival, filled, meter, rng), key=attrgetter("error"))
         for point in points:
             if point is not chosen and not spec.classes and not (meter.timed and meter.left < 0):
                 front.read_out(point.chromosome, task.rows.head(LADDER_ROWS), spec, meter)

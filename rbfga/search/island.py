@@ -21,7 +21,7 @@ from rbfga.search.task import Fold, Task
 
 LEAST_GAIN = 1e-4  # relative; less counts as stagnation
 EXACT = 1e-26  # a standardised MSE that rounding would explain
-STRIDE = 0.1  # the relative gain that keeps an epoch going
+STRIDE = 0.04  # the relative gain that keeps an epoch going
 REWARD = 0.002  # the relative gain that counts to a mutation's credit
 LAST_EPOCH = 0.3  # no epoch starts with less left than this, as a share of what is spent
 FOUNDER_SHARE = 0.25  # of a child's refinement

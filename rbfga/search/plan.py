@@ -85,7 +85,7 @@ def pooled_islands(spec: Spec, budget: Budget) -> int:
 
 def finishing_share(spec: Spec) -> float:
     """Of the budget, for a search on one split: the front, the last refinement and a classifier's weights."""
-    share = 0.0 if spec.method == "ga" else 0.2 if spec.units is None else 0.04
+    share = 0.0 if spec.method == "ga" else 0.2 if spec.units is None else 0.09
     return share + 0.1 * spec.classes
 
 

@@ -53,7 +53,7 @@ def polished(chromosome: Chromosome, task: Task, meter: Meter, rng: np.random.Ge
     rough, smooth = chromosome.clone(), chromosome.clone()
     fit_weights(rough, task.rows, task.spec.bias, meter)
     smooth.error = rough.error
-    refine(smooth, task.rows, task.spec, meter, rng, 0.7 * meter.left, length=1.5 if smooth.traits.stiffness else 4)
+    refine(smooth, task.rows, task.spec, meter, rng, 0.7 * meter.left, length=1.5 if smooth.traits.stiffness else 0.6)
     read_out(smooth, task.rows, task.spec, meter)
     if smooth.error <= rough.error:
         return smooth

@@ -22,6 +22,7 @@ class Rows:
     targets: np.ndarray  # (outputs, rows)
     weights: np.ndarray | None = None  # (rows,), about 1 on average
     _features: dict[Any, np.ndarray] = field(default_factory=dict, repr=False)
+    _spherical: tuple[Any, np.ndarray, float] | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return self.points.shape[1]
@@ -59,3 +60,12 @@ class Rows:
             # Replaced, not edited: a worker's threads share these rows.
             self._features = dict([*self._features.items(), (key, features)][-CACHED_VIEWS:])
         return features
+
+    def spherical_features(self, traits: "Traits") -> tuple[np.ndarray, float]:
+        """[p, |p|^2, 1], and the largest |p|^2."""
+        key, known = (traits.view.name, traits.inputs), self._spherical
+        if known is None or known[0] != key:
+            points = traits.view(self.points)[traits.axes]
+            squares = np.vecdot(points, points, axis=0)
+            known = self._spherical = key, np.vstack([points, squares, np.ones(len(self))]), float(squares.max())
+        return known[1:]

@@ -18,7 +18,9 @@ from rbfga.search.settings import Spec
 RIDGE_PER_ERROR = 2e-3  # keeps the weights to tens of times the target's spread
 MOST_VALUES = 12_000_000  # in the Jacobian
 DAMPING, UP, DOWN = 0.03, 5, 7
+NOISE_PRIOR = 3.0
 CORRECTIONS = 3
+HOPELESS = 30  # a step that multiplies the error by more is not worth correcting
 LEAST_PACE = 1e-3  # in log error a step
 HORIZON = 30  # steps
 
@@ -50,7 +52,9 @@ def refine(
     """It gives up early once it is unlikely to catch a `rival` error."""
     if spec.alpha is None:
         chromosome.change(alpha=max(RIDGE_PER_ERROR * chromosome.error, 1e-16))
-    vector, traits, units = Vector(chromosome), chromosome.traits, chromosome.units
+    # The priors fade with the error, so that they restrain a noisy fit and vanish from a precise one.
+    vector = Vector(chromosome, stiffness=NOISE_PRIOR * min(chromosome.error, 1) ** 2)
+    traits, units = chromosome.traits, chromosome.units
     untilted, until = rows.features(traits), meter.spent + allowance
     jacobian = Jacobian(vector, rows, untilted)
     places, rival = jacobian.places, rival * rows.targets.size + 1e-300
@@ -67,7 +71,11 @@ def refine(
         meter.charge(*solve_work(units, len(features) // 2, len(rows)), evaluations=1)
         meter.charge(calls=20)
         penalty = traits.alpha * np.vdot(solution.weights[:units], solution.weights[:units])
+        penalty += 2 * vector.penalty(values)[0]
         return _State(values, point, features, phi, block, solution, solution.squared_error + penalty + 1e-300)
+
+    def pull(state: _State) -> np.ndarray:
+        return jacobian.pull(state) + vector.penalty(state.values)[1][places]
 
     state, damping, pace = moved(vector.start, 0.0), DAMPING, 0.3
     metric = vector.steps[places] ** -2.0
@@ -76,16 +84,16 @@ def refine(
             break
         curvature = jacobian.update(state)
         meter.charge(*_work(len(places), units, len(rows)))
-        diagonal, gradient = curvature.diagonal().copy(), jacobian.pull(state)
-        for _ in range(8):
+        diagonal, gradient = curvature.diagonal() + vector.prior[places], pull(state)
+        for attempt in range(8):  # noqa: B007
             # Damping in proportion to the error keeps steps of a sensible length however close the fit is.
             np.fill_diagonal(curvature, diagonal + damping * state.objective * metric)
             factor, step, failed = lapack.dposv(curvature, gradient)
             if not failed:
                 trial = moved(state.values, step)
                 # More steps on the same Jacobian are cheap, and bend the path along a curved valley.
-                for _ in range(CORRECTIONS):
-                    further = moved(trial.values, lapack.dpotrs(factor, jacobian.pull(trial))[0])
+                for _ in range(CORRECTIONS if trial.objective < HOPELESS * state.objective else 0):
+                    further = moved(trial.values, lapack.dpotrs(factor, pull(trial))[0])
                     if not further.objective < trial.objective:
                         break
                     trial = further
@@ -95,7 +103,7 @@ def refine(
         else:
             break
         pace += 0.35 * (math.log(state.objective / trial.objective) - pace)
-        state, damping = trial, damping / DOWN
+        state, damping = trial, damping if attempt else damping / DOWN
         if pace < LEAST_PACE or math.log(state.objective) - HORIZON * pace > math.log(rival):
             break
     vector.write(state.values)

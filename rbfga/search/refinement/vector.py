@@ -28,7 +28,7 @@ class Point(NamedTuple):
 class Vector:
     """The moves are, in order: centres, each unit's log radii, log widths shared by all units, and the tilt."""
 
-    def __init__(self, chromosome: Chromosome) -> None:
+    def __init__(self, chromosome: Chromosome, stiffness: float | None = None) -> None:
         traits, self.chromosome = chromosome.traits, chromosome
         centers, precisions = geometry(chromosome)
         units, axes = centers.shape
@@ -45,7 +45,8 @@ class Vector:
         drift = self.log_radii - chromosome.anchors[:, chromosome.dimensions :][:, chromosome.radius_axes]
         self.start = self.join(centers, 0, 0, tilt)
         self.rest = self.join(self.anchors, -self._narrow(drift), 0, np.eye(len(tilt)))
-        self.prior = traits.stiffness * self.join(CENTER_PRIOR, RADIUS_PRIOR, WIDTH_PRIOR, TILT_PRIOR)
+        stiffness = traits.stiffness if stiffness is None else stiffness
+        self.prior = stiffness * self.join(CENTER_PRIOR, RADIUS_PRIOR, WIDTH_PRIOR, TILT_PRIOR)
         # A narrow unit must move in small steps.
         center_steps = np.minimum(CENTER_STEP * precisions**-0.5, 1.0)
         self.steps = self.join(center_steps, 1, SHARED_STEP, SHARED_STEP * (1 - np.eye(len(tilt))))
