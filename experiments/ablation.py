@@ -5,7 +5,7 @@ import pandas as pd
 from experiments import synthetic
 from experiments.page import Picture, Report, grid, number, tally
 from experiments.scope import Scope
-from rbfga import Log, RBFRegressor, Search, Trial
+from rbfga import Case, Log, RBFRegressor, Search, Trial, load_problem
 from rbfga.plots.comparison import intervals_figure
 from rbfga.plots.style import BLUE
 
@@ -21,9 +21,14 @@ def trials(scope: Scope) -> list[Trial]:
     tables = [case for case in tables if not case.classes and case.training_rows >= 100]
     made = [make() for make in scope.some([synthetic.skewed, synthetic.collinear, synthetic.irrelevant])]
     methods = {REFERENCE: Search()} | {f"Without {part}": Search(without=[part]) for part in Search.PARTS}
+    # At a small fixed size, a noise-free function tests the search alone.
+    sizes: list[tuple[Case, int | str]] = [
+        (case, "auto") for case in (scope.some(tables) or scope.cases("diabetes")) + made
+    ]
+    sizes += [(case, load_problem(case.name).units) for case in scope.cases("mackey-glass", "hwang5")]
     return [
-        Trial(case, method, RBFRegressor(search=search, max_time=scope.seconds(SECONDS)), scope.seeds())
-        for case in [*(scope.some(tables) or scope.cases("diabetes")), *made, *scope.cases("mackey-glass", "hwang5")]
+        Trial(case, method, RBFRegressor(units, search=search, max_time=scope.seconds(SECONDS)), scope.seeds())
+        for case, units in sizes
         for method, search in methods.items()
     ]
 
@@ -32,7 +37,8 @@ def report(log: Log, summary: pd.DataFrame) -> Report:
     parts = summary[summary["method"] != REFERENCE]
     yield (
         f"The default fit, at {number(summary['seconds'].median(), 2)} s, without one part. A ratio above 1, and "
-        '"worse", mean that the part helps. Without inheritance the search is plain gradient restarts.'
+        '"worse", mean that the part helps. Without inheritance the search is plain gradient restarts. '
+        "Mackey-Glass and Hwang 5 have 12 and 16 units; on the other problems the size evolves."
     )
     yield tally(parts)
     ratios = ("ratio", "ratio_low", "ratio_high")

@@ -89,7 +89,7 @@ def settle(
         rows = task.rows.take(held)
         residuals = rows.targets - np.hstack([_held_outputs(chromosome, task, fold, meter) for fold in folds])
     share = min(fitted_genes / len(task.rows), 0.8)
-    predicted = rows.targets - residuals * np.sqrt((1 + share) / (1 - share))
+    predicted = rows.targets - residuals * np.sqrt(front.akaike(share))
     if spec.classes:
         predicted = softmax(logistic.SHARPNESS * predicted, axis=0)
         _choose_logistic_ridge(chromosome, sample, spec, meter)

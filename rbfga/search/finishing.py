@@ -6,17 +6,22 @@ from operator import attrgetter
 
 import numpy as np
 
+from rbfga.network.bases import GAUSSIAN
 from rbfga.search import front, gaps
 from rbfga.search.archipelago import Archipelago
 from rbfga.search.chromosome import Chromosome
 from rbfga.search.front import Point
+from rbfga.search.meter import Meter
 from rbfga.search.rounds import LADDER_ROWS, Branch, climb, graduate, polished
 from rbfga.search.task import Task
 from rbfga.search.teacher import taught_rows
 
-TOLERANCE = 0.012  # networks whose MSE differs by less than this share cannot be told apart
+TOLERANCE = 0.01  # networks whose MSE differs by less than this share cannot be told apart
 GRADUATION_SHARE = 0.25
 STUDENT_STIFFNESS = 0.1
+PLAIN_SHARE = 0.3
+ROWS_PER_GENE = 12
+MOST_PLAIN_GENES = 180
 TOP = 4.0  # the largest network on the front, in typical champions
 
 
@@ -46,7 +51,12 @@ def compress(archipelago: Archipelago) -> Outcome:
 
     meter = budget.meter(left)
     taught, judges = taught_rows(task, champions, meter, rng)
-    points = [front.judged(one, front.predictions(one, judges, spec, meter), judges) for one in champions]
+
+    def distance(chromosome: Chromosome) -> Point:
+        return front.judged(chromosome, front.predictions(chromosome, judges, spec, meter), judges)
+
+    points = [distance(champion) for champion in champions]
+    typical_distance = np.median([point.error for point in points])
     student, offered = _student(points)
     left = (1 - GRADUATION_SHARE) * left - meter.spent if budget.deadline is None else budget.left()
     plans = _size_plans(student, champions, task)
@@ -54,14 +64,47 @@ def compress(archipelago: Archipelago) -> Outcome:
     branches = [
         Branch(student, sizes, budget.meter(each), rng.spawn(1)[0], None, (taught, judges), offered) for sizes in plans
     ]
+    if spec.units is None and (plain := _plain_branch(champions, task, budget.meter(PLAIN_SHARE * each), rng)):
+        branches[-1].meter.allowance -= plain.meter.allowance
+        branches = [*branches[::-1], plain]  # so that the two share a worker
     climbs = archipelago.workers.map(climb, branches)
     archipelago.journal.evaluations += sum(one.meter.evaluations for one in graduates)
     archipelago.journal.evaluations += sum(meter.evaluations for _, meter in climbs)
-    points += [point for rungs, _ in climbs for point in rungs]
+    points += [point for rungs, _ in climbs[: len(plans)] for point in rungs]
     # A network's distance from the average adds to the average's own error.
     points = [Point(one.chromosome, one.errors + average.errors, one.mistakes + average.mistakes) for one in points]
+    for point in _credible([point for rungs, _ in climbs[len(plans) :] for point in rungs], len(task.rows)):
+        # Its training error would not show a spike between the rows.
+        if distance(point.chromosome).error < typical_distance:
+            points.append(point)
     points = front.pareto(points)
     return Outcome(points, front.smallest_tied(points, TOLERANCE), held_rows, held_predictions)
+
+
+def _plain_branch(champions: list[Chromosome], task: Task, meter: Meter, rng: np.random.Generator) -> Branch | None:
+    """A few Gaussians fitted to the targets themselves, in case that is all there is to the data.
+
+    The average cannot reveal that, since it has fitted some noise, but so few genes need no held-out rows to judge.
+    """
+    if task.spec.classes or task.spec.basis not in (None, GAUSSIAN) or task.spec.shape == "fixed":
+        return None
+    top = min(champions, key=lambda one: (one.traits.basis != GAUSSIAN, one.error)).clone()
+    top.change(basis=GAUSSIAN, stiffness=0.0)
+    most = min(len(task.rows) / ROWS_PER_GENE, MOST_PLAIN_GENES) / (2 * top.axes_in_use + 1)
+    sizes = front.sizes_below(min(int(most), task.spec.most_units) + 1)
+    return Branch(top, sizes, meter, rng.spawn(1)[0]) if sizes else None
+
+
+def _credible(points: list[Point], rows: int) -> list[Point]:
+    """Networks judged on their training rows, up to the size that Schwarz's criterion favours."""
+    genes = np.array([point.chromosome.free_genes + point.chromosome.units for point in points])
+    scores = rows * np.log([point.error + 1e-300 for point in points]) + genes * np.log(rows)
+    most = min(genes[scores.argmin()], rows / ROWS_PER_GENE) if points else 0
+    return [
+        Point(point.chromosome, point.errors * front.akaike(count / rows))
+        for point, count in zip(points, genes, strict=True)
+        if count <= most
+    ]
 
 
 def _student(champions: list[Point]) -> tuple[Chromosome, Chromosome]:
@@ -107,7 +150,9 @@ def descend(archipelago: Archipelago) -> Outcome:
         held_predictions = front.predictions(chosen.chromosome, held, spec, meter)
         if not meter.timed:
             meter.allowance = meter.spent + left * (0.4 if spec.units is None else 1)
-        filled = replace(task, rows=gaps.filled(task.rows, train, held, chosen.error, meter, rng))
+        filled = task
+        if spec.uses("gap-filling") and not spec.classes:
+            filled = replace(task, rows=gaps.filled(task.rows, train, held, chosen.error, meter, rng))
         rivals = [elder for elder in island.elders if filled.rows is not task.rows and spec.units is not None]
         chosen.chromosome = polished(chosen.chromosome, filled, meter, rng)
         # The filled rows are a better judge than the held-out ones were.

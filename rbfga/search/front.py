@@ -91,6 +91,11 @@ def ladder(
     return points
 
 
+def akaike(genes_per_row: float) -> float:
+    """The MSE on new rows, as a multiple of the training MSE."""
+    return (1 + genes_per_row) / (1 - genes_per_row)
+
+
 def sizes_below(units: int) -> list[int]:
     return [size for size in reversed(SIZES) if size < units]
 

@@ -17,7 +17,7 @@ PARALLEL_SECONDS = 3.0  # below this, starting workers costs more than they save
 MOST_ISLANDS = 16
 AVERAGED_ROWS = 60_000
 CHILDREN = 10  # an island can afford at least this many
-COMPRESSION_SHARE = 0.3
+COMPRESSION_SHARE = 0.33
 NOISE_FREE = 1e-4  # a standardised MSE below which averaging gains less than a single long search
 
 
@@ -106,6 +106,8 @@ def pace(task: Task, averaged: bool, allowance: float) -> Pace:
     given = {name: getattr(search, name) for name in ("population", "crossover_rate", "mutation_rate", "patience")}
     if search.generations is not None and search.patience is None:
         given["patience"] = search.generations + 1
+    if not spec.uses("epochs"):
+        usual = usual._replace(epoch=math.inf)
     if not spec.uses("crossover"):
         given["crossover_rate"] = 0.0
     return usual._replace(**{name: value for name, value in given.items() if value is not None})

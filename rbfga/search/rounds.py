@@ -62,7 +62,7 @@ def polished(chromosome: Chromosome, task: Task, meter: Meter, rng: np.random.Ge
 
 
 class Branch(NamedTuple):
-    """One part of the front. Without `rows`, it is fitted and judged on the fold."""
+    """One part of the front. Without `rows`, it is fitted and judged on the fold, or else on all the rows."""
 
     top: Chromosome
     sizes: list[int]
@@ -76,7 +76,7 @@ class Branch(NamedTuple):
 def climb(task: Task, branch: Branch) -> tuple[list[Point], Meter]:
     with branch.meter, np.errstate(all="ignore"):
         rows, judges = branch.rows or task.split(branch.fold, LADDER_ROWS)
-        assert judges is not None
+        judges = judges or rows
         spec = task.spec
         if branch.rows and spec.alpha is None:
             # The average is free of noise, so its own ridge would shrink until the network could spike between rows.

@@ -20,6 +20,8 @@ PARTS = (
     "tilt",
     "views",
     "input-selection",
+    "epochs",
+    "gap-filling",
 )
 
 
