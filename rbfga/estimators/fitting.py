@@ -15,8 +15,7 @@ from rbfga.estimators.warm_start import WarmStart, check_matches
 from rbfga.network.encoding import Encoding
 from rbfga.network.model import RBFNetwork
 from rbfga.search.chromosome import Chromosome
-from rbfga.search.finishing import Outcome
-from rbfga.search.front import Point
+from rbfga.search.front import Outcome, Point
 from rbfga.search.journal import COLUMNS, Journal
 from rbfga.search.plan import Budget
 from rbfga.search.rows import Rows

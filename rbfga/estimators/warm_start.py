@@ -11,7 +11,7 @@ from rbfga.network.model import RBFNetwork, softmax
 from rbfga.search import front, plan
 from rbfga.search.chromosome import Chromosome, Traits
 from rbfga.search.classic import plain_traits
-from rbfga.search.finishing import Outcome
+from rbfga.search.front import Outcome
 from rbfga.search.meter import Meter
 from rbfga.search.task import Task
 from rbfga.search.units import adopt, prune

@@ -101,13 +101,15 @@ def _evaluate(task: Task, split: Split, island: "Island", chromosome: Chromosome
     else:
         error = held.mean(squared_errors(outputs(chromosome, held, island.meter), held))
         error = island.pace.held_out_share * error + (1 - island.pace.held_out_share) * chromosome.error
-        # The noisier the data, the likelier that a unit's gain is luck.
-        error *= (
-            1 + PARSIMONY * math.sqrt(min(error, 1) * min(FEW_ROWS / len(train), 1)) * chromosome.units / len(train)
-        ) * island.error_unit
-        error *= _handicap(chromosome, len(train)) if not island.pace.pooled else 1
+        error *= _price(chromosome, error, len(train)) * island.error_unit
+        error *= 1 if island.pace.pooled else _handicap(chromosome, len(train))
     # DEAP ranks NaN above every number.
     return math.inf if math.isnan(error) else error, len(chromosome.genes)
+
+
+def _price(chromosome: Chromosome, error: float, rows: int) -> float:
+    """The noisier and the fewer the rows, the likelier that a unit's gain is luck."""
+    return 1 + PARSIMONY * math.sqrt(min(error, 1) * min(FEW_ROWS / rows, 1)) * chromosome.units / rows
 
 
 def _handicap(chromosome: Chromosome, rows: int) -> float:

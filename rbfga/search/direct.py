@@ -7,7 +7,7 @@ from rbfga.search import front, logistic, plan, starts
 from rbfga.search.chromosome import Chromosome
 from rbfga.search.classic import plain_traits
 from rbfga.search.evaluation import activations, fit_weights, outputs
-from rbfga.search.finishing import Outcome
+from rbfga.search.front import Outcome
 from rbfga.search.meter import Meter
 from rbfga.search.rows import Rows
 from rbfga.search.settings import Spec
@@ -88,7 +88,8 @@ def settle(
         held = np.concatenate([fold.held for fold in folds])
         rows = task.rows.take(held)
         residuals = rows.targets - np.hstack([_held_outputs(chromosome, task, fold, meter) for fold in folds])
-    share = min(fitted_genes / len(task.rows), 0.8)
+    # Stretching the residuals of one-hot targets would turn narrow wins into mistakes.
+    share = 0.0 if spec.classes else min(fitted_genes / len(task.rows), 0.8)
     predicted = rows.targets - residuals * np.sqrt(front.akaike(share))
     if spec.classes:
         predicted = softmax(logistic.SHARPNESS * predicted, axis=0)

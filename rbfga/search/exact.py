@@ -10,7 +10,7 @@ from rbfga.search import front, logistic
 from rbfga.search.chromosome import Chromosome, Traits
 from rbfga.search.classic import plain_traits
 from rbfga.search.evaluation import outputs
-from rbfga.search.finishing import Outcome
+from rbfga.search.front import Outcome
 from rbfga.search.meter import Meter
 from rbfga.search.rows import Rows
 from rbfga.search.task import Fold, Task

@@ -19,6 +19,7 @@ from rbfga.search.units import adopt, prune
 SIZES = (1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048, 3072)
 FEW_GENES = 120  # too few to overfit, and few enough for second-order steps
 RUNG_LENGTH = 4
+TOLERANCE = 0.01  # networks whose MSE differs by less than this share cannot be told apart
 ROUNDING = 1e-20  # standardised squared errors below this are ties
 
 
@@ -34,6 +35,15 @@ class Point:
     @property
     def error(self) -> float:
         return float(self.errors.mean())
+
+
+@dataclass
+class Outcome:
+    front: list[Point]
+    chosen: Point
+    held_rows: np.ndarray  # positions among the task's rows
+    held_predictions: np.ndarray  # (outputs, held rows)
+    stop_reason: str = ""
 
 
 def read_out(chromosome: Chromosome, rows: Rows, spec: Spec, meter: Meter, held: Rows | None = None) -> None:
@@ -111,11 +121,11 @@ def pareto(points: list[Point]) -> list[Point]:
     return [by_fitness[member.fitness.wvalues] for member in reversed(front)]
 
 
-def smallest_tied(front: list[Point], tolerance: float) -> Point:
-    """The smallest network whose error is within `tolerance` of the best's, and within a paired standard error."""
+def smallest_tied(front: list[Point]) -> Point:
+    """The smallest network whose error is within `TOLERANCE` of the best's, and within a paired standard error."""
     best = front[-1]
     for point in front:
-        margin = tolerance * best.error
+        margin = TOLERANCE * best.error
         if point.losses is not None and best.losses is not None:
             margin = min(margin, float(np.std(point.losses - best.losses) / np.sqrt(len(best.losses))))
         if point.error <= best.error + margin + ROUNDING:

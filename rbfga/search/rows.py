@@ -66,6 +66,6 @@ class Rows:
         key, known = (traits.view.name, traits.inputs), self._spherical
         if known is None or known[0] != key:
             points = traits.view(self.points)[traits.axes]
-            squares = np.vecdot(points, points, axis=0)
+            squares = np.einsum("ar,ar->r", points, points)
             known = self._spherical = key, np.vstack([points, squares, np.ones(len(self))]), float(squares.max())
         return known[1:]

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from rbfga.search import direct, exact, finishing, front, plan
+from rbfga.search import compression, descent, direct, exact, front, plan
 from rbfga.search.archipelago import Archipelago
 from rbfga.search.chromosome import Chromosome
-from rbfga.search.finishing import Outcome
+from rbfga.search.front import Outcome
 from rbfga.search.journal import Journal
 from rbfga.search.meter import Meter
 from rbfga.search.plan import Budget
@@ -62,7 +62,7 @@ def run(
 def _finish(archipelago: Archipelago, folds: list[Fold] | None) -> Outcome:
     if archipelago.task.spec.method == "ga" or archipelago.journal.stop_asked:
         return _best_so_far(archipelago, folds)
-    return finishing.compress(archipelago) if archipelago.averaged else finishing.descend(archipelago)
+    return compression.compress(archipelago) if archipelago.averaged else descent.descend(archipelago)
 
 
 def _best_so_far(archipelago: Archipelago, folds: list[Fold] | None) -> Outcome:

@@ -1,37 +1,23 @@
-"""From evolved islands to a front of networks, and the one to use."""
-
-import copy
-from dataclasses import dataclass, replace
-from operator import attrgetter
+"""Finishing a search whose islands each held out different rows: average them, and compress the average."""
 
 import numpy as np
 
 from rbfga.network.bases import GAUSSIAN
-from rbfga.search import front, gaps
+from rbfga.search import front
 from rbfga.search.archipelago import Archipelago
 from rbfga.search.chromosome import Chromosome
-from rbfga.search.front import Point
+from rbfga.search.front import Outcome, Point
 from rbfga.search.meter import Meter
-from rbfga.search.rounds import LADDER_ROWS, Branch, climb, graduate, polished
+from rbfga.search.rounds import Branch, climb, graduate
 from rbfga.search.task import Task
 from rbfga.search.teacher import taught_rows
 
-TOLERANCE = 0.01  # networks whose MSE differs by less than this share cannot be told apart
 GRADUATION_SHARE = 0.25
 STUDENT_STIFFNESS = 0.1
 PLAIN_SHARE = 0.3
 ROWS_PER_GENE = 12
 MOST_PLAIN_GENES = 180
 TOP = 4.0  # the largest network on the front, in typical champions
-
-
-@dataclass
-class Outcome:
-    front: list[Point]
-    chosen: Point
-    held_rows: np.ndarray  # positions among the task's rows
-    held_predictions: np.ndarray  # (outputs, held rows)
-    stop_reason: str = ""
 
 
 def compress(archipelago: Archipelago) -> Outcome:
@@ -78,7 +64,7 @@ def compress(archipelago: Archipelago) -> Outcome:
         if distance(point.chromosome).error < typical_distance:
             points.append(point)
     points = front.pareto(points)
-    return Outcome(points, front.smallest_tied(points, TOLERANCE), held_rows, held_predictions)
+    return Outcome(points, front.smallest_tied(points), held_rows, held_predictions)
 
 
 def _plain_branch(champions: list[Chromosome], task: Task, meter: Meter, rng: np.random.Generator) -> Branch | None:
@@ -130,54 +116,3 @@ def _size_plans(student: Chromosome, champions: list[Chromosome], task: Task) ->
     top = max(int(wanted), student.units)
     below = front.sizes_below(int(0.7 * top) + 1)
     return [[top], below] if below else [[top]]
-
-
-def descend(archipelago: Archipelago) -> Outcome:
-    """Prune the champion to every smaller size, judge all on the shared split, and refit on all the rows."""
-    task, budget, rng, spec = archipelago.task, archipelago.budget, archipelago.rng, archipelago.task.spec
-    island = archipelago.best()
-    left = archipelago.reserve if budget.deadline is None else budget.left()
-    meter = budget.meter(left)
-    (train, held), champion = task.split(island.fold), copy.deepcopy(island.champion)
-    assert held is not None and island.fold is not None
-    with meter:
-        front.read_out(champion, train, spec, meter, held)
-        points = [front.judged(champion, front.predictions(champion, held, spec, meter), held)]
-        if spec.units is None:
-            points += _smaller(archipelago, champion, 0.55 * meter.left)
-        points = front.pareto(points)
-        chosen = front.smallest_tied(points, TOLERANCE)
-        held_predictions = front.predictions(chosen.chromosome, held, spec, meter)
-        if not meter.timed:
-            meter.allowance = meter.spent + left * (0.4 if spec.units is None else 1)
-        filled = task
-        if spec.uses("gap-filling") and not spec.classes:
-            filled = replace(task, rows=gaps.filled(task.rows, train, held, chosen.error, meter, rng))
-        rivals = [elder for elder in island.elders if filled.rows is not task.rows and spec.units is not None]
-        chosen.chromosome = polished(chosen.chromosome, filled, meter, rng)
-        # The filled rows are a better judge than the held-out ones were.
-        for rival in rivals:
-            if meter.left > 0 and rival.fitness != island.champion.fitness:
-                chosen.chromosome = min(chosen.chromosome, polished(rival, filled, meter, rng), key=attrgetter("error"))
-        for point in points:
-            if point is not chosen and not spec.classes and not (meter.timed and meter.left < 0):
-                front.read_out(point.chromosome, task.rows.head(LADDER_ROWS), spec, meter)
-    archipelago.journal.evaluations += meter.evaluations
-    return Outcome(points, chosen, island.fold.held, held_predictions)
-
-
-def _smaller(archipelago: Archipelago, champion: Chromosome, allowance: float) -> list[Point]:
-    """Where an island's own front has a better network of a middling size, the ladder's second branch starts there."""
-    budget, island = archipelago.budget, archipelago.best()
-    sizes = front.sizes_below(champion.units)
-    upper = [size for size in sizes if size > champion.units / 3]
-    lower = sizes[len(upper) :]
-    middling = [member for member in island.front if lower and lower[0] <= member.units <= 2 * lower[0]]
-    starts = [(champion, upper), (middling[0].clone() if middling else champion, lower)]
-    each = budget.each(allowance * budget.workers if budget.deadline else allowance, 2)
-    branches = [
-        Branch(top, part, budget.meter(each), archipelago.rng.spawn(1)[0], island.fold) for top, part in starts if part
-    ]
-    climbs = archipelago.workers.map(climb, branches)
-    archipelago.journal.evaluations += sum(meter.evaluations for _, meter in climbs)
-    return [point for rungs, _ in climbs for point in rungs]
