@@ -36,7 +36,7 @@ class Archipelago:
         self.task, self.budget, self.journal, self.rng = task, budget, journal, rng
         self.workers = Workers(task, budget.workers)
         rows, spec = task.rows, task.spec
-        count = plan.averaged_islands(len(rows), len(rows.points), spec, budget)
+        count = plan.averaged_islands(task, budget)
         self.averaged = count > 0
         count = count or plan.pooled_islands(spec, budget)
         folds = stratified_folds(rows, count if self.averaged else 1, rng) if folds is None else folds[::-1]

@@ -21,12 +21,14 @@ from rbfga.search.task import Split, Task
 if TYPE_CHECKING:
     from rbfga.search.island import Island
 
+HELD_OUT_SHARE, FEW_GENES_SHARE = 0.7, 0.2  # of the fitness; the training error steadies the rest
+PRECISE = 0.01
 PARSIMONY = 6.0  # the price of a unit, in rows, on a small table of pure noise
 FEW_ROWS = 350  # with more, held-out rows are a surer guide, and the prices fall
 TILT_COST, MOST_TILT_COST = 2.0, 0.3  # for each of its genes, in rows; and as a share of the error
 WHITENING_COST = 1.5
 TIGHT_ERROR = 3e-4
-GENES_PER_ROW = 0.3
+GENES_PER_ROW = (0.3, 0.05)  # for a precise fit, and for a noisy one
 
 _GLOBAL_RANDOM = threading.Lock()
 
@@ -76,8 +78,12 @@ def random_start(rows: Rows, units: int, rng: np.random.Generator) -> Start:
 
 def _may_loosen(island: "Island", rows: int, chromosome: Chromosome) -> bool:
     """Whether to try without priors: there is little noise to overfit, or few genes to do it with."""
-    tight = bool(island.hall) and island.champion.fitness.values[0] < TIGHT_ERROR * island.error_unit
-    return tight or (island.pace.pooled and chromosome.free_genes < GENES_PER_ROW * rows)
+    if not island.hall:
+        return island.pace.pooled and chromosome.free_genes < GENES_PER_ROW[0] * rows
+    error = island.champion.fitness.values[0] / island.error_unit
+    return error < TIGHT_ERROR or (
+        island.pace.pooled and chromosome.free_genes < GENES_PER_ROW[int(error > PRECISE)] * rows
+    )
 
 
 def mend(child: Chromosome, fixed_radii: np.ndarray | None) -> None:
@@ -100,7 +106,9 @@ def _evaluate(task: Task, split: Split, island: "Island", chromosome: Chromosome
         error = chromosome.error * island.error_unit
     else:
         error = held.mean(squared_errors(outputs(chromosome, held, island.meter), held))
-        error = island.pace.held_out_share * error + (1 - island.pace.held_out_share) * chromosome.error
+        # Few genes cannot overfit a precise fit, and there the many training rows are the better judge.
+        share = FEW_GENES_SHARE if island.pace.few_genes and error < PRECISE else HELD_OUT_SHARE
+        error = share * error + (1 - share) * chromosome.error
         error *= _price(chromosome, error, len(train)) * island.error_unit
         error *= 1 if island.pace.pooled else _handicap(chromosome, len(train))
     # DEAP ranks NaN above every number.

@@ -44,7 +44,7 @@ class Pace(NamedTuple):
     mutation_rate: float = 1.0
     brood: int = 1  # children a generation
     refinement: float = 0.0  # the most that one child's refinement may spend
-    held_out_share: float = 0.7  # of the fitness; the training error steadies the rest
+    few_genes: bool = False
     pooled: bool = True  # whether all islands share one split
     epoch: float = math.inf  # generations without a stride before the population starts afresh
 

@@ -5,9 +5,11 @@ import time
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from rbfga.search.island import Pace
 from rbfga.search.meter import Meter
+from rbfga.search.rows import Rows
 from rbfga.search.settings import Spec
 from rbfga.search.task import Task
 
@@ -18,6 +20,7 @@ MOST_ISLANDS = 16
 AVERAGED_ROWS = 60_000
 CHILDREN = 10  # an island can afford at least this many
 COMPRESSION_SHARE = 0.33
+ROUGH = 0.2  # as a share of the target's variance
 NOISE_FREE = 1e-4  # a standardised MSE below which averaging gains less than a single long search
 
 
@@ -56,19 +59,26 @@ class Budget:
         return Meter(allowance, timed=self.deadline is not None)
 
 
-def has_few_genes(rows: int, inputs: int, spec: Spec) -> bool:
+def has_few_genes(task: Task) -> bool:
     """Whether the size is fixed, and too small to overfit much."""
-    return spec.units is not None and 2 * spec.units * inputs < 0.3 * rows
+    return task.spec.units is not None and 2 * task.spec.units * len(task.rows.points) < 0.3 * len(task.rows)
 
 
-def averaged_islands(rows: int, inputs: int, spec: Spec, budget: Budget) -> int:
+def _is_rough(rows: Rows) -> bool:
+    """Whether nearest neighbours' targets differ much, as they do under noise."""
+    sample = rows.head(800)
+    nearest = KDTree(sample.points.T).query(sample.points.T, [2])[1][:, 0]
+    return bool(
+        np.square(sample.targets - sample.targets[:, nearest]).mean() > 2 * ROUGH * sample.targets.var(axis=1).mean()
+    )
+
+
+def averaged_islands(task: Task, budget: Budget) -> int:
     """How many islands to run on splits of their own and then average; 0 pools the search on one split."""
-    if (
-        spec.method != "memetic"
-        or not spec.uses("averaging")
-        or has_few_genes(rows, inputs, spec)
-        or rows > AVERAGED_ROWS
-    ):
+    spec, rows = task.spec, len(task.rows)
+    if spec.method != "memetic" or not spec.uses("averaging") or rows > AVERAGED_ROWS:
+        return 0
+    if has_few_genes(task) and not _is_rough(task.rows):
         return 0
     adequate = min(6.25e-4 * rows * max(1, rows / 4000), 7.5)  # the work that one island needs to be worth having
     count = spec.search.islands or min(MOST_ISLANDS, 2 * int(budget.total * (1 - COMPRESSION_SHARE) / adequate / 2))
@@ -101,8 +111,7 @@ def pace(task: Task, averaged: bool, allowance: float) -> Pace:
         usual = Pace(4, crossover_rate=0.2, patience=30, refinement=allowance / CHILDREN, pooled=False)
     else:
         usual = Pace(6, crossover_rate=0.3, patience=300, refinement=allowance / CHILDREN, epoch=8)
-    if has_few_genes(len(task.rows), len(task.rows.points), spec):
-        usual = usual._replace(held_out_share=0.2)
+    usual = usual._replace(few_genes=has_few_genes(task))
     given = {name: getattr(search, name) for name in ("population", "crossover_rate", "mutation_rate", "patience")}
     if search.generations is not None and search.patience is None:
         given["patience"] = search.generations + 1

@@ -18,7 +18,7 @@ from rbfga.search.settings import Spec
 RIDGE_PER_ERROR = 2e-3  # keeps the weights to tens of times the target's spread
 MOST_VALUES = 12_000_000  # in the Jacobian
 DAMPING, UP, DOWN = 0.03, 5, 7
-NOISE_PRIOR = 3.0
+NOISE_PRIOR = 5.0
 CORRECTIONS = 3
 HOPELESS = 30  # a step that multiplies the error by more is not worth correcting
 LEAST_PACE = 1e-3  # in log error a step
