@@ -12,7 +12,8 @@ from rbfga.plots.style import BLUE
 QUESTION = "What does each part of the search buy?"
 REFERENCE = "Memetic GA"
 KEPT_GENERATIONS = 2
-SECONDS = 1.5  # with less, there is no time for several islands, and so no averaging to switch off
+SECONDS = 1.2  # with less, not even a small table has time for several islands, and so for averaging
+FIXED_SIZE_SECONDS = 0.6
 MOST_ROWS = 2000
 
 
@@ -27,7 +28,14 @@ def trials(scope: Scope) -> list[Trial]:
     ]
     sizes += [(case, load_problem(case.name).units) for case in scope.cases("mackey-glass", "hwang5")]
     return [
-        Trial(case, method, RBFRegressor(units, search=search, max_time=scope.seconds(SECONDS)), scope.seeds())
+        Trial(
+            case,
+            method,
+            RBFRegressor(
+                units, search=search, max_time=scope.seconds(SECONDS if units == "auto" else FIXED_SIZE_SECONDS)
+            ),
+            scope.seeds(),
+        )
         for case, units in sizes
         for method, search in methods.items()
     ]
@@ -38,7 +46,7 @@ def report(log: Log, summary: pd.DataFrame) -> Report:
     yield (
         f"The default fit, at {number(summary['seconds'].median(), 2)} s, without one part. A ratio above 1, and "
         '"worse", mean that the part helps. Without inheritance the search is plain gradient restarts. '
-        "Mackey-Glass and Hwang 5 have 12 and 16 units; on the other problems the size evolves."
+        "Mackey-Glass and Hwang 5 have 12 and 16 units, and half that time; on the other problems the size evolves."
     )
     yield tally(parts)
     ratios = ("ratio", "ratio_low", "ratio_high")

@@ -139,7 +139,7 @@ class Island:
                 break
             mend(child, spec.fixed_radii)
             if refines:
-                rival = self.population[0].error if self.population else np.inf
+                rival = self.population[0].error if self.population and spec.uses("inheritance") else np.inf
                 toolbox.refine(child, allowance=share * self.pace.refinement, rival=rival)
             child.fitness.values = toolbox.evaluate(child)
             judged.append(child)

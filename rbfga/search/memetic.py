@@ -76,9 +76,9 @@ class Operators:
         return [self._founder(starts[i % len(starts)], RECIPES[i % len(RECIPES)]) for i in range(count)]
 
     def stranger(self, start: Start, champion: Chromosome) -> Chromosome:
-        """A founder with random traits. It goes without priors if the champion does."""
+        """A founder with random traits. It goes without priors if the champion does, and sometimes anyway."""
         recipe = RECIPES[self.rng.integers(4)]
-        if not champion.traits.stiffness:
+        if not champion.traits.stiffness or self.rng.random() < 0.3:
             basis = GAUSSIAN if self.rng.random() < 0.7 else champion.traits.basis
             tilted = (champion.traits.tilt is not None) == (self.rng.random() < 0.7)
             recipe = Recipe(basis, int(self.rng.integers(3)), tilted, "elliptical", 0.0)

@@ -22,6 +22,7 @@ NOISE_PRIOR = 5.0
 CORRECTIONS = 3
 HOPELESS = 30  # a step that multiplies the error by more is not worth correcting
 LEAST_PACE = 1e-3  # in log error a step
+OUTGROWN = 8
 HORIZON = 30  # steps
 
 
@@ -50,12 +51,19 @@ def refine(
     chromosome: Chromosome, rows: Rows, spec: Spec, meter: Meter, allowance: float, steps: int, rival: float
 ) -> None:
     """It gives up early once it is unlikely to catch a `rival` error."""
+    until = meter.spent + allowance
+    while steps > 0 and meter.spent < until:
+        steps = _stage(chromosome, rows, spec, meter, until, steps, rival)
+
+
+def _stage(chromosome: Chromosome, rows: Rows, spec: Spec, meter: Meter, until: float, steps: int, rival: float) -> int:
+    """The ridge and the priors suit the present error. If they come to be too strong, returns the steps left."""
     if spec.alpha is None:
         chromosome.change(alpha=max(RIDGE_PER_ERROR * chromosome.error, 1e-16))
     # The priors fade with the error, so that they restrain a noisy fit and vanish from a precise one.
     vector = Vector(chromosome, stiffness=NOISE_PRIOR * min(chromosome.error, 1) ** 2)
     traits, units = chromosome.traits, chromosome.units
-    untilted, until = rows.features(traits), meter.spent + allowance
+    untilted, steps_left = rows.features(traits), 0
     jacobian = Jacobian(vector, rows, untilted)
     places, rival = jacobian.places, rival * rows.targets.size + 1e-300
 
@@ -79,7 +87,7 @@ def refine(
 
     state, damping, pace = moved(vector.start, 0.0), DAMPING, 0.3
     metric = vector.steps[places] ** -2.0
-    for _ in range(steps):
+    for taken in range(1, steps + 1):
         if meter.spent >= until:
             break
         curvature = jacobian.update(state)
@@ -104,9 +112,14 @@ def refine(
             break
         pace += 0.35 * (math.log(state.objective / trial.objective) - pace)
         state, damping = trial, damping if attempt else damping / DOWN
+        error = state.solution.squared_error / (rows.total_weight * len(rows.targets))
+        if error < chromosome.error / OUTGROWN:
+            chromosome.error, steps_left = error, steps - taken
+            break
         if pace < LEAST_PACE or math.log(state.objective) - HORIZON * pace > math.log(rival):
             break
     vector.write(state.values)
+    return steps_left
 
 
 class Jacobian:
