@@ -1,16 +1,15 @@
 """`python -m experiments NAME|all`."""
 
 import shlex
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
 from joblib import effective_n_jobs
 from typer import Argument, Option
 
 from experiments import ablation, bases, ga_vs_kmeans, initialisation, mlp, peers, size
+from experiments.launching import launch
 from experiments.page import publish
 from experiments.scope import Scope, load_tables
 from rbfga import InputError, Log, run_trials
@@ -108,13 +107,7 @@ def _publish(name: str, out: Path) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-    app.command()(run)
-    try:
-        app(args=arguments, prog_name="python -m experiments")
-    except (InputError, OSError) as error:
-        note(f"Error: {error}")
-        sys.exit(1)
+    launch(run, "experiments", arguments)
 
 
 if __name__ == "__main__":

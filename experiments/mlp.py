@@ -13,7 +13,7 @@ from rbfga.runner import median_interval
 QUESTION = "Do RBF networks train faster than MLPs, and run slower?"
 REFERENCE = "Memetic GA"
 KEPT_GENERATIONS = 40
-SECONDS, UNITS, KMEANS_UNITS = 2.0, 32, 256
+SECONDS, UNITS, KMEANS_UNITS = 1.0, 32, 256
 SLACK = 1.1
 
 

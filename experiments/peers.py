@@ -63,7 +63,7 @@ def trials(scope: Scope) -> list[Trial]:
     built_in = scope.cases("friedman1", "mackey-glass", "hwang5", "diabetes", "terrain")
     found = [trial for case in built_in for trial in _trials(scope, shortened(case) if scope.quick else case, 3)]
     for cases in scope.tables.values():
-        # Small tables get all five folds. Large ones have enough test rows in two.
+        # Small tables get all five folds. Large ones have enough test rows in one.
         found += [trial for case in scope.some(cases) for trial in _trials(scope, case, 5 if len(case.X) < 2000 else 1)]
     return found
 

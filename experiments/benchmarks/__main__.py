@@ -1,18 +1,17 @@
 """`python -m experiments.benchmarks NAME|all`."""
 
 import shlex
-import sys
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import pandas as pd
-import typer
 from threadpoolctl import threadpool_limits
 from typer import Argument, Option
 
 from experiments.__main__ import RESULTS, ROOT
 from experiments.benchmarks.figures import Figure
+from experiments.launching import launch
 from experiments.page import markdown, number, with_block
 from experiments.scope import Scope, load_tables
 from rbfga import InputError
@@ -88,13 +87,7 @@ def _machine() -> str:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-    app.command()(run)
-    try:
-        app(args=arguments, prog_name="python -m experiments.benchmarks")
-    except (InputError, OSError) as error:
-        note(f"Error: {error}")
-        sys.exit(1)
+    launch(run, "experiments.benchmarks", arguments)
 
 
 if __name__ == "__main__":

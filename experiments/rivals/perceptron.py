@@ -59,7 +59,7 @@ class TimedMLP(RegressorMixin, BaseEstimator):
                 mlp.set_params(max_iter=steps).fit(X, y)
             else:
                 mlp.partial_fit(X, y)
-            done += steps if self.solver == "lbfgs" else 1
+            done += max(mlp.n_iter_, 1) if self.solver == "lbfgs" else 1  # L-BFGS may converge before its last step
             if (fitness := np.mean(np.square(mlp.predict(X_held) - y_held))) < best["best_fitness"]:
                 best = {"best_fitness": fitness, "champion": Checkpoint(scaler, deepcopy(mlp), offset, scale)}
             seconds = time.perf_counter() - began
