@@ -15,6 +15,7 @@ from rbfga.search.teacher import taught_rows
 GRADUATION_SHARE = 0.25
 STUDENT_STIFFNESS = 0.1
 PLAIN_SHARE = 0.3
+SHARED_BIAS = 0.3  # the share of their error by which all the champions together may be off
 ROWS_PER_GENE = 12
 MOST_PLAIN_GENES = 180
 TOP = 4.0  # the largest network on the front, in typical champions
@@ -61,7 +62,7 @@ def compress(archipelago: Archipelago) -> Outcome:
     points = [Point(one.chromosome, one.errors + average.errors, one.mistakes + average.mistakes) for one in points]
     for point in _credible([point for rungs, _ in climbs[len(plans) :] for point in rungs], len(task.rows)):
         # Its training error would not show a spike between the rows.
-        if distance(point.chromosome).error < typical_distance:
+        if distance(point.chromosome).error < typical_distance + SHARED_BIAS * average.error:
             points.append(point)
     points = front.pareto(points)
     return Outcome(points, front.smallest_tied(points), held_rows, held_predictions)
@@ -85,7 +86,8 @@ def _credible(points: list[Point], rows: int) -> list[Point]:
     """Networks judged on their training rows, up to the size that Schwarz's criterion favours."""
     genes = np.array([point.chromosome.free_genes + point.chromosome.units for point in points])
     scores = rows * np.log([point.error + 1e-300 for point in points]) + genes * np.log(rows)
-    most = min(genes[scores.argmin()], rows / ROWS_PER_GENE) if points else 0
+    # If the largest is favoured, there is more to the data than a few Gaussians.
+    most = min(genes[scores.argmin()], rows / ROWS_PER_GENE) if points and scores.argmin() else 0
     return [
         Point(point.chromosome, point.errors * front.akaike(count / rows))
         for point, count in zip(points, genes, strict=True)
