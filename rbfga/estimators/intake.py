@@ -13,7 +13,7 @@ from rbfga.network.design import row_blocks
 from rbfga.network.encoding import Column, Encoding, as_numbers, level_text
 from rbfga.search.task import FOLDS, Fold
 
-SEARCHED_VALUES = 2_200_000
+SEARCHED_VALUES = 3_300_000
 FEWEST_SEARCHED_ROWS = 8000
 
 
