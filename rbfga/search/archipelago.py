@@ -3,6 +3,7 @@
 import copy
 import math
 import time
+from dataclasses import replace
 
 import numpy as np
 
@@ -34,8 +35,10 @@ class Archipelago:
         inherited: Chromosome | None,
     ) -> None:
         self.task, self.budget, self.journal, self.rng = task, budget, journal, rng
-        self.workers = Workers(task, budget.workers)
         rows, spec = task.rows, task.spec
+        # The callback runs in the caller's process, and may hold what cannot be pickled, such as a progress bar's lock.
+        silent = replace(spec, search=replace(spec.search, callback=None))
+        self.workers = Workers(replace(task, spec=silent), budget.workers)
         count = plan.averaged_islands(task, budget)
         self.averaged = count > 0
         count = count or plan.pooled_islands(spec, budget)
