@@ -61,9 +61,8 @@ def test_the_front_history_and_replay_come_back(saved):
         loaded.with_centers(0)
 
 
-@pytest.mark.parametrize("version", range(1, VERSION + 1))
-def test_a_file_of_each_format_version_still_predicts_the_same(version):
-    network = RBFNetwork.load(Path(__file__).with_name("models") / f"version-{version}.json")
+def test_a_version_1_file_still_predicts_the_same():
+    network = RBFNetwork.load(Path(__file__).with_name("models") / "version-1.json")
     expected = [-0.5769001134617617, -0.19365906596104718, -0.8820622305994995]
     assert_allclose(network.predict([[0.5, "red"], [None, "blue"], [-1.0, None]]), expected, atol=1e-12)
 

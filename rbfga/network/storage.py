@@ -18,7 +18,7 @@ from rbfga.network.group import Group
 from rbfga.network.model import RBFNetwork
 
 FORMAT = "rbfga"
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class ModelFile:
     front: tuple[RBFNetwork, ...] = ()  # by size
     history: dict[str, list[Any]] = field(default_factory=dict)  # column -> one value a generation
     replay: tuple[Snapshot, ...] = ()  # kept for one or two inputs
+    settings: dict[str, Any] = field(default_factory=dict)  # of the fit, as JSON; empty where they are not known
 
     def with_centers(self, n_centers: int) -> RBFNetwork:
         """The largest network on the front with at most that many units."""
@@ -66,6 +67,7 @@ class ModelFile:
                 tuple(_network(entry) for entry in document["front"]),
                 history,
                 tuple(_snapshot(entry) for entry in document["replay"]),
+                _typed(document["settings"], dict) if document["version"] > 1 else {},
             )
         except (AttributeError, KeyError, OverflowError, RecursionError, TypeError, ValueError) as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
