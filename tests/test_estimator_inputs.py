@@ -139,7 +139,7 @@ BAD_DATA = {
     "y has shape": (X, Y[:, None, None]),
     "use RBFClassifier": (X, ["a"] * 150),
     "pass a DataFrame": (np.full((150, 2), "a"), Y),
-    "dates": (pd.DataFrame({"day": pd.date_range("2020", periods=150)}), Y),
+    "mixes dates and numbers": (pd.DataFrame({"day": [1, *pd.date_range("2020", periods=149)]}), Y),
     "more than one column": (pd.DataFrame(X, columns=["a", "a"]), Y),
     "mostly numbers": (pd.DataFrame({"a": ["?", *X[1:, 0]]}), Y),
     "negative": (X, Y, -np.ones(150)),

@@ -192,6 +192,29 @@ def test_the_js_export_takes_rows_in_every_form_and_runs_as_a_plain_script(tmp_p
         assert expected in message
 
 
+def test_the_python_export_reads_cells_as_predict_does(tmp_path):
+    network = random_network((Column("x", (0.0,)), category("on", ["FALSE", "TRUE"]), category("k", ["0.5", "3"])))
+    predict = runpy.run_path(written(network, "python", tmp_path))["predict"]
+    for code, level in (np.float32(3), "3"), (np.float16(0.5), "0.5"), (np.int8(3), "3"):
+        expected = pytest.approx(network.predict([1, "TRUE", level]))
+        assert predict([1, np.True_, code]) == expected and network.predict([1, True, code]) == expected
+    for moment in np.datetime64(0, "ns"), pd.Timedelta(hours=1):
+        with pytest.raises(ValueError, match="days since"):
+            predict([moment, True, 3])
+
+
+def test_the_js_export_neither_rounds_labels_nor_makes_up_numbers(tmp_path):
+    network = random_network((Column("x", (0.0,)), category("k", ["01", "02"])), classes=(7, 2**53 + 1))
+    script = """
+    const model = require(process.argv[1]);
+    const attempt = (row) => { try { return model.predictProba(row); } catch (error) { return error.message; } };
+    console.log(JSON.stringify([model.classes.map(String), ...[[0, 1], [" ", 1], {x: new Date(), k: 1}].map(attempt)]));
+    """
+    labels, shares, *messages = json.loads(run("node", "-e", script, written(network, "js", tmp_path)))
+    assert labels == ["7", "9007199254740993"] and all("finite" in message for message in messages)
+    assert_allclose(shares, network.predict_proba([0, 1]))
+
+
 def test_the_js_export_can_be_pasted_into_a_page():
     source = export(NETWORKS["hostile classifier"], "js").lower()
     assert b"</script" not in source

@@ -1,6 +1,7 @@
 import datetime
 import subprocess
 import sys
+from decimal import Decimal
 
 import numpy as np
 import openpyxl
@@ -12,6 +13,7 @@ from openpyxl.utils.datetime import to_excel
 
 from rbfga.errors import InputError
 from rbfga.tables import read_table, sources
+from rbfga.tables.table import is_empty
 
 NAN = np.nan
 CLEAN = "kind,x,y\nred,1.5,10\nblue,-2.25,20\nred,,30\nblue,4,40\n"
@@ -28,13 +30,22 @@ def read(tmp_path):
     return read
 
 
+def frame_of(table):
+    columns = {
+        column.name: column.numbers([], "")[0] if column.is_numeric() else column.categories([])
+        for column in table.columns
+        if not is_empty(column)
+    }
+    return pd.DataFrame(columns)[~table.blank].reset_index(drop=True)
+
+
 def assert_holds(table, expected):
-    np.testing.assert_equal(table.frame.to_dict("list"), expected)
-    assert list(table.frame) == list(expected)
+    np.testing.assert_equal(frame_of(table).to_dict("list"), expected)
+    assert list(frame_of(table)) == list(expected)
 
 
 def one_column(read, cells, **options):
-    return read("a\tb\n" + "".join(f"{cell}\t7\n" for cell in cells), **options).frame["a"].tolist()
+    return frame_of(read("a\tb\n" + "".join(f"{cell}\t7\n" for cell in cells), **options))["a"].tolist()
 
 
 SPACED = CLEAN.replace(",,", ",NA,")
@@ -92,7 +103,7 @@ def test_every_spelling_gives_the_clean_table(read, name):
 )
 def test_header_is_told_from_data(read, text, header, rows):
     table = read(text)
-    assert (table.has_header, len(table.frame)) == (header, rows)
+    assert (table.has_header, len(frame_of(table))) == (header, rows)
 
 
 @pytest.mark.parametrize(
@@ -109,6 +120,12 @@ def test_header_is_told_from_data(read, text, header, rows):
         (["None", "Low", "NA", "low", "Low"], ["None", "Low", NAN, "Low", "Low"]),
         (["EU", "NA", "APAC"], ["EU", "NA", "APAC"]),
         (["AA", "Aa", "AA", "Aa"], ["AA", "Aa", "AA", "Aa"]),
+        (["AA"] * 16 + ["Aa"] * 3 + ["aa"], ["AA"] * 16 + ["Aa"] * 3 + ["aa"]),
+        (["AABB", "AABB", "AaBb", "aabb"], ["AABB", "AABB", "AaBb", "aabb"]),
+        (["2 m²", "3 m2"], [2, 3]),
+        (["15-Jan-70", "15/01/70", "15 Jan 68", "1970-01-15"], [25583, 25583, 61377, 25583]),
+        (["5 Jan 2024 14:00 GMT+2", "2024-01-05 06:30 UTC-05:30", "2024-01-05T13:00+01:00"], [45296.5] * 3),
+        (["Fri, 5 Jan 2024 12:00:00 GMT", "1/13/2024 12:00 PM", "2024-01-05 14:00 GMT+2"], [45296.5, 45304.5, 45296.5]),
         (["3A", "3C", "+", "-"], ["3A", "3C", "+", "-"]),
     ],
 )
@@ -131,6 +148,10 @@ def test_dates_are_days_however_they_are_spelled(read, style):
         ("a;b\n1,234;5\n2,500;6\n", "--decimal", {"decimal": ","}, 1.234),
         ("a;b\n1.234;5\n900;6\n", "--decimal", {"decimal": ","}, 1234),
         ("a,b\n01/02/1970,5\n03/04/1970,6\n", "--day-first", {"day_first": True}, 25600),
+        ("a\tb\n4.832\t5\n912\t6\n640\t7\n", "--decimal", {"decimal": ","}, 4832),
+        ("a b\n4.832 5\n912 6\n640 7\n", "--decimal", {"decimal": "."}, 4.832),
+        ("a,b\n24-06-12,5\n24-07-13,6\n", "--day-first", {"day_first": True}, 41084),
+        ("a,b\n24.06.12,5\n24.07.13,6\n", "--day-first", {"day_first": True}, 41084),
         ("x,450,500\n1,2,3\n4,5,6\n", "--header", {"header": True}, 1),
         ("400,410,420,class\n" + "0.1,0.2,0.3,a\n0.2,0.3,0.1,b\n" * 6, "--header", {"header": True}, 0.1),
         ("0,1,2\n" + "0.5,0.25,7\n" * 12, "--no-header", {"header": False}, 0),
@@ -138,14 +159,21 @@ def test_dates_are_days_however_they_are_spelled(read, style):
 )
 def test_ambiguity_names_the_option_that_settles_it(read, text, message, option, first):
     with pytest.raises(InputError, match=message):
-        _ = read(text).frame
-    assert read(text, **option).frame.iloc[0, 0] == first
+        _ = frame_of(read(text))
+    assert frame_of(read(text, **option)).iloc[0, 0] == first
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("Title\n\nx,y\n1,2\n\n1O,3\n4,5\n6,7\n", "Line 6, column 'x': '1O' is not a number"),
+        ("x,y\n56:52,1\n1:03:14,2\n58:01,3\n", "Line 3.*h:mm"),
+        ("x,y\n1:75,1\n1:03,2\n", "Line 2.*not a time"),
+        ("x,y\n5,1\n10³,2\n7,3\n", "Line 3.*not a number"),
+        ("x,y\n10⁻³,1\n10⁻⁴,2\n", "Line 2.*not a number"),
+        ("x,y\n12.5¹,1\n3,2\n", "Line 2.*not a number"),
+        ("x,y\n5 Jan 2024 12:00 EST,1\n", "Line 2.*not a date"),
+        ("x,y\nkg,m\n5 g,1\n6 g,2\n", "Line 3.*unit"),
         ("x,y\n1,2\ninf,3\n", "Line 3.*infinite"),
         ("x,y\n1 kg,2\n500 g,3\n2 kg,4\n", "Line 3.*unit"),
         ("x,y\n25/01/2024,2\n01/25/2024,3\n", "Line 3.*not a date"),
@@ -165,13 +193,46 @@ def test_ambiguity_names_the_option_that_settles_it(read, text, message, option,
 )
 def test_bad_files_are_refused_with_the_cause(read, text, message):
     with pytest.raises(InputError, match=message):
-        _ = read(text).frame
+        _ = frame_of(read(text))
 
 
 def test_names(read):
     assert read("Flow rate   Wall temp\n  1.5   2\n  3   4\n").names == ["Flow rate", "Wall temp"]
     assert read("T °C;a;a;;Größe  m\n1;2;3;4;5\n".encode("cp1252")).names == ["T °C", "a", "a_3", "column_4", "Größe m"]
     assert read('"a" "b"\n"1" 2.5 "x y"\n"2" 3 "z"\n').names == ["column_1", "a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Łódź", "cp1250"), ("Wrocław", "cp1250"), ("Muğla", "cp1254"), ("서울", "cp949"), ("Москва", "cp1251")],
+)
+def test_another_code_page_is_asked_for(read, name, encoding):
+    content = f"city,y\n{name},1\nBonn,2\n".encode(encoding)
+    with pytest.raises(InputError, match="--encoding"):
+        read(content)
+    assert frame_of(read(content, encoding=encoding))["city"][0] == name
+
+
+@pytest.mark.parametrize("name", ["Größe", "T °C", "£k", "m³/h", "µm²", "Año", "medição", "crème", "Città", "€"])
+def test_western_text_needs_no_option(read, name):
+    assert read(f"{name},y\n1,2\n".encode("cp1252")).names == [name, "y"]
+
+
+def test_a_quoted_comma_separates_nothing(read):
+    assert_holds(read('x,y\n"1,500",2\n"2,500",3\n"12,000",4\n'), {"x": [1500, 2500, 12000], "y": [2, 3, 4]})
+
+
+def test_typed_cells_are_not_read_as_text(tmp_path):
+    took, clock = datetime.timedelta(minutes=90), datetime.time(14, 30)
+    cells = {"took": [took, -took], "at": [clock, None], "x": [Decimal("1.234"), None], "note": ["1,2", "3,5"]}
+    pd.DataFrame(cells).to_parquet(tmp_path / "data.parquet")
+    expected = {"took": [1.5, -1.5], "at": [14.5, NAN], "x": [1.234, NAN], "note": [1.2, 3.5]}
+    assert_holds(read_table(tmp_path / "data.parquet"), expected)
+    book = openpyxl.Workbook()
+    for row in ["x", "took"], [1.234, 20 * took], ["1,2", clock], ["2,5", "1:30"]:
+        book.active.append(row)
+    book.save(tmp_path / "data.xlsx")
+    assert_holds(read_table(tmp_path / "data.xlsx"), {"x": [1.234, 1.2, 2.5], "took": [30, 14.5, 1.5]})
 
 
 def test_workbook(tmp_path):
@@ -220,7 +281,7 @@ def test_limits(read, monkeypatch):
 def test_numbers_are_read_exactly(tmp_path_factory, rows, style, header):
     path, frame = tmp_path_factory.mktemp("exact") / "data.txt", pd.DataFrame(rows, columns=list("abc"))
     frame.to_csv(path, sep=style[0], decimal=style[1], header=header, index=False)
-    np.testing.assert_array_equal(read_table(path).frame, frame)
+    np.testing.assert_array_equal(frame_of(read_table(path)), frame)
 
 
 def test_no_heavy_library_is_imported(tmp_path):

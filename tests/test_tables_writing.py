@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from rbfga.errors import InputError
-from rbfga.tables import read_table, write_table
+from rbfga.tables import match, read_table, write_table
 
 READERS = {
     "csv": lambda path: pd.read_csv(path, engine="pyarrow"),
@@ -25,7 +25,7 @@ def test_values_come_back_exactly(tmp_path, suffix):
     path = tmp_path / f"out.{suffix}"
     write_table(frame, path)
     np.testing.assert_equal(READERS[suffix](path).to_dict("list"), frame.to_dict("list"))
-    np.testing.assert_equal(read_table(path).frame["y"].tolist(), frame["y"].tolist())
+    np.testing.assert_equal(match(read_table(path), ["y"])["y"].tolist(), frame["y"].tolist())
     assert list(tmp_path.iterdir()) == [path]
 
 

@@ -8,13 +8,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from rbfga.cli.console import note
 from rbfga.cli.options import Columns, Reading
 from rbfga.errors import InputError
 from rbfga.network.model import RBFNetwork
+from rbfga.network.notation import Notation, attach, attached
 from rbfga.problems import PROBLEMS, Problem, load_problem
 from rbfga.tables import Dataset, Table, match, read_table, select
+from rbfga.tables.values import Column
 
 
 def builtin_problem(source: str) -> Problem | None:
@@ -29,23 +32,27 @@ def builtin_problem(source: str) -> Problem | None:
     raise InputError(f"There is no file or built-in problem {source!r}. {hint} The problems: {', '.join(PROBLEMS)}.")
 
 
-def load_table(source: str, reading: Reading, known_names: Collection[str] = (), test_rows: bool = False) -> Table:
-    """A file's table, or a problem's training rows or `test_rows`."""
+def load_table(source: str, reading: Reading, known_names: Collection[str] = (), to_predict: bool = False) -> Table:
+    """A file's table, or a problem's training rows. Rows `to_predict` are all of a file's, or a problem's test rows."""
     problem = builtin_problem(source)
     if problem is None:
-        return read_table(source, known_names=known_names, **asdict(reading))
-    arrays = (problem.X_test, problem.y_test) if test_rows else (problem.X, problem.y)
-    table = Table.of_numbers([*problem.input_names, problem.target_name], np.column_stack(arrays))
-    table.notes.append(f"The {'test' if test_rows else 'training'} rows of {problem.name}: {problem.description}.")
-    return table
+        return read_table(source, known_names=known_names, every_row=to_predict, **asdict(reading))
+    values = np.column_stack((problem.X_test, problem.y_test) if to_predict else (problem.X, problem.y))
+    columns = [
+        Column(name, at + 1, name, pa.chunked_array([values[:, at]]), np.arange(len(values)) + 1)
+        for at, name in enumerate([*problem.input_names, problem.target_name])
+    ]
+    about = f"The {'test' if to_predict else 'training'} rows of {problem.name}: {problem.description}."
+    return Table(columns, True, np.zeros(len(values), bool), [about])
 
 
 def load_dataset(
     source: str, columns: Columns, reading: Reading, groups: str | None = None, earlier: RBFNetwork | None = None
 ) -> Dataset:
     """DATA as inputs and targets for a fit, which may go on from an `earlier` network. Says what was understood."""
-    table = load_table(source, reading)
-    columns = columns if earlier is None else _columns_of(earlier, table, columns)
+    table = load_table(source, reading, earlier.inputs if earlier else ())
+    if earlier is not None:
+        columns, table = _columns_of(earlier, table, columns), _as_remembered(table, earlier)
     dataset = select(
         table,
         columns.target or (),
@@ -73,28 +80,56 @@ def _columns_of(network: RBFNetwork, table: Table, given: Columns) -> Columns:
     return Columns(targets, unused, list(_levels(network)), inputs, task)
 
 
+def _as_remembered(table: Table, network: RBFNetwork) -> Table:
+    """The table, with its columns held to the network's notations and spellings of categories."""
+    notations, levels, held = _notations(network), _levels(network) | _classes(network), {}
+    for name in *network.inputs, *network.targets:
+        column, spellings = table.find(name), tuple(map(str, levels[name])) if name in levels else None
+        held[column.name] = replace(column, known=notations.get(name), levels=spellings)
+    return replace(table, columns=[held.get(column.name, column) for column in table.columns])
+
+
 def _as_fitted(dataset: Dataset, network: RBFNetwork, table: Table) -> Dataset:
     """The dataset with the network's names and order of inputs."""
-    X = dataset.X.reindex(columns=[table.find(name).name for name in network.inputs])
-    return replace(dataset, X=X.set_axis(network.inputs, axis=1))
+    names, written = {table.find(name).name: name for name in network.inputs}, attached(dataset.X)
+    X = dataset.X.reindex(columns=list(names)).set_axis(network.inputs, axis=1)
+    attach(X, {name: written[found] for found, name in names.items() if found in written})
+    return replace(dataset, X=X)
 
 
 def _levels(network: RBFNetwork) -> dict[str, tuple[Any, ...]]:
     return {column.name: column.levels for column in network.encoding.columns if column.levels is not None}
 
 
+def _classes(network: RBFNetwork) -> dict[str, tuple[Any, ...]]:
+    return {} if network.classes is None else {network.targets[0]: network.classes}
+
+
+def _notations(network: RBFNetwork) -> dict[str, Notation | None]:
+    targets = dict(zip(network.targets, network.encoding.targets, strict=False))
+    return targets | {column.name: column.notation for column in network.encoding.columns}
+
+
 def model_inputs(table: Table, network: RBFNetwork) -> pd.DataFrame:
     """The network's inputs, with a row for every row of the table."""
     named = network.encoding.named
     columns = () if named else [*network.inputs, *network.targets]
-    return match(table, network.inputs, _levels(network), network.targets, columns, named)
+    return match(table, network.inputs, _levels(network), network.targets, columns, named, _notations(network))
+
+
+def copied(column: Column) -> pd.Series:
+    """A column's cells as the file holds them, with their types."""
+    cells = column.cells if column.original is None else column.original
+    if isinstance(cells, np.ndarray):
+        return pd.Series(np.where(cells == "", np.array(None), cells), dtype=object)
+    return pd.Series(pd.arrays.ArrowExtensionArray(cells))
 
 
 def load_examples(source: str, reading: Reading, network: RBFNetwork) -> tuple[pd.DataFrame, np.ndarray]:
     """The rows of DATA that have a target, as the network takes and gives them."""
     table = load_table(source, reading, network.inputs)
-    classes = {} if network.classes is None else {network.targets[0]: network.classes}
-    frame = match(table, [*network.inputs, *network.targets], _levels(network) | classes, named=network.encoding.named)
+    classes, names = _classes(network), [*network.inputs, *network.targets]
+    frame = match(table, names, _levels(network) | classes, named=network.encoding.named, notations=_notations(network))
     frame = frame.dropna(subset=list(network.targets))
     for line in table.notes:
         note(line)

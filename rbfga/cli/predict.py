@@ -36,7 +36,7 @@ def predict(
     """Write a row of predictions for each row of DATA, marking rows far outside the training data."""
     import pandas as pd
 
-    from rbfga.cli.data import load_table, model_inputs
+    from rbfga.cli.data import copied, load_table, model_inputs
     from rbfga.network.storage import ModelFile
     from rbfga.tables import write_table
 
@@ -50,17 +50,17 @@ def predict(
     if out:
         check_writable(out, model, data)
 
-    table = load_table(data, reading, network.inputs, test_rows=True)
-    copied = {column.name: column.cells.to_pandas() for column in map(table.find, copy or ())}
+    table = load_table(data, reading, network.inputs, to_predict=True)
+    copies = {column.name: copied(column) for column in map(table.find, copy or ())}
     X = model_inputs(table, network)
     for line in table.notes:
         note(line)
     if gaps := [f"{count:,} in {name!r}" for name, count in X.isna().sum().items() if count]:
         note(f"Missing cells, filled as in the fit: {', '.join(gaps)}")
     results = _results(network, X.to_numpy() if network.encoding.is_plain else X, std, interval, gradient)
-    if clashes := copied.keys() & results.keys():
+    if clashes := copies.keys() & results.keys():
         raise InputError(f"Cannot --copy {clashes.pop()!r}: a column of the results has that name. Rename it.")
-    write_table(pd.DataFrame(copied | results, copy=False), out)
+    write_table(pd.DataFrame(copies | results, copy=False), out)
     if "outside" in results and (count := results["outside"].sum()):
         note(f"{count:,} of {len(X):,} row(s) lie outside the training data. Trust them less.")
     if out:

@@ -17,6 +17,7 @@ from rbfga.estimators.fitting import Fit, Fitting
 from rbfga.estimators.intake import Targets, checked_weights, describe_columns
 from rbfga.files import PathLike
 from rbfga.network.bases import Basis
+from rbfga.network.encoding import from_arrow
 from rbfga.network.model import RBFNetwork
 from rbfga.network.storage import ModelFile, Snapshot, at_most
 from rbfga.search.run import INTERRUPTED
@@ -122,7 +123,7 @@ class RBFEstimator(BaseEstimator):
         targets = self._targets_for(X, y)
         weights = checked_weights(sample_weight, len(X))
         with one_blas_thread():
-            fitting = Fitting(settings, describe_columns(X), X, targets, weights)
+            fitting = Fitting(settings, describe_columns(X, targets), X, targets, weights)
         self._adopt(fitting.run(X, groups, began, previous))
         if self.stop_reason_ == INTERRUPTED:
             raise KeyboardInterrupt
@@ -138,13 +139,12 @@ class RBFEstimator(BaseEstimator):
 
     def _table(self, X: Any, reset: bool = False) -> Any:
         """A DataFrame or a numeric array. Numeric arrays, memory-mapped ones too, are not copied."""
-        if hasattr(X, "to_pandas") and hasattr(X, "columns"):
-            X = X.to_pandas()
+        X = from_arrow(X) if hasattr(X, "columns") else X
         if isinstance(X, pd.DataFrame):
             if reset and not X.size:
                 raise InputError(f"X has shape {X.shape}. A fit needs at least one row and one input.")
             return X
-        if not reset and self.network_.encoding.has_categories:
+        if not reset and self.network_.encoding.takes_objects:
             return X
         try:
             return validate_data(self, X, reset=reset, dtype="numeric", ensure_all_finite=False)

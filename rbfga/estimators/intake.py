@@ -10,7 +10,8 @@ from sklearn.model_selection import GroupKFold, check_cv
 from rbfga import limits
 from rbfga.errors import InputError
 from rbfga.network.design import row_blocks
-from rbfga.network.encoding import Column, Encoding, as_numbers, level_text
+from rbfga.network.encoding import Column, Encoding, level_text, plain_series
+from rbfga.network.notation import Notation, as_numbers, attached, kind_of
 from rbfga.search.task import FOLDS, Fold
 
 SEARCHED_VALUES = 3_300_000
@@ -25,38 +26,58 @@ class Targets:
     names: tuple[str, ...]
     flat: bool
     classes: tuple[Any, ...] | None = None
+    notations: tuple[Notation | None, ...] = ()
 
     def columns(self, values: np.ndarray) -> np.ndarray:
         """Some of the rows, as (outputs, rows)."""
         return values.T if self.classes is None else (np.arange(len(self.classes))[:, None] == values.T).astype(float)
 
 
-def describe_columns(X: Any) -> Encoding:
-    """Names and levels. The values that fill gaps come later, from `Sample`."""
+def describe_columns(X: Any, targets: Targets) -> Encoding:
+    """Names, levels and notations. The values that fill gaps come later, from `Sample`."""
     if not isinstance(X, pd.DataFrame):
-        return Encoding(tuple(Column(f"x{position}", (0.0,)) for position in range(X.shape[1])), named=False)
-    names = [str(label) for label in X.columns]
+        notation = Notation(kind_of(X, "X"))
+        columns = tuple(Column(f"x{position}", (0.0,), notation=notation) for position in range(X.shape[1]))
+        return Encoding(columns, False, targets.notations)
+    names, written = [str(label) for label in X.columns], attached(X)
     if repeated := sorted({name for name, again in zip(names, pd.Index(names).duplicated(), strict=True) if again}):
         raise InputError(f"X has more than one column named {repeated[0]!r}. Rename or drop the others.")
-    columns = tuple(_describe(name, values) for name, (_, values) in zip(names, X.items(), strict=True))
-    return Encoding(columns, named=any(isinstance(label, str) for label in X.columns))
+    columns = tuple(_describe(str(label), plain_series(values), written) for label, values in X.items())
+    return Encoding(columns, any(isinstance(label, str) for label in X.columns), targets.notations)
 
 
-def _describe(name: str, values: pd.Series) -> Column:
-    if values.dtype.kind in "mM":
-        raise InputError(f"Input {name!r} holds dates or durations. Turn it into numbers (days, say) or drop it.")
-    if not isinstance(values.dtype, pd.CategoricalDtype):
-        if values.dtype.kind in "fiubc":
-            return Column(name, (0.0,))
-        present = values.dropna()
-        numbers = pd.to_numeric(present, errors="coerce").notna()
-        if numbers.all():
-            return Column(name, (0.0,))
-        if numbers.mean() > 0.5 and present[numbers].nunique() > 10:
-            raise InputError(
-                f"Input {name!r} is mostly numbers, but has text such as {present[~numbers].iloc[0]!r}. "
-                "Replace that with NaN, or give the column the dtype 'category'."
-            )
+def notation_of(values: Any, name: str, written: dict[str, Notation]) -> Notation:
+    """That of dates or durations; for numbers, that of the file which they were read from, if any."""
+    kind = kind_of(values, f"Column {name!r}")
+    return written.get(name, Notation()) if kind == "number" else Notation(kind)
+
+
+def _holds_categories(name: str, values: pd.Series) -> bool:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return True
+    if values.dtype.kind in "fiubcmM" or kind_of(values, f"Input {name!r}") != "number":
+        return False
+    present = values.dropna().astype(object)
+    numbers = pd.to_numeric(present, errors="coerce").notna()
+    is_text = pd.api.types.infer_dtype(present) == "string"
+    if numbers.all() and not is_text:
+        return False
+    # Leading zeros, or a dtype that was chosen to be text, mark digits as codes, however many there are.
+    chosen = getattr(values.dtype, "na_value", None) is pd.NA
+    if is_text and present.str.isdigit().all() and (chosen or present.str.match(r"0\d").any()):
+        return True
+    if numbers.mean() > 0.5 and present[numbers].nunique() > 10:
+        example = present.iloc[numbers.argmin()]
+        raise InputError(
+            f"Input {name!r} is mostly numbers, but has text such as {example!r}. "
+            "Convert it with pandas.to_numeric, with NaN for gaps, or give the column the dtype 'category'."
+        )
+    return True
+
+
+def _describe(name: str, values: pd.Series, written: dict[str, Notation]) -> Column:
+    if not _holds_categories(name, values):
+        return Column(name, (0.0,), notation=notation_of(values, name, written))
     levels = sorted({level_text(value) for value in values.dropna().unique()})
     if len(levels) > limits.CATEGORIES:
         raise InputError(
@@ -157,13 +178,15 @@ class Sample:
             if not groups.any():
                 raise InputError("All rows are in one group, so none can be held out. Give two groups or more.")
         folds: list[Fold] = []
+        rows = np.arange(len(y))
         try:
             wanted = GroupKFold(min(FOLDS, groups.max() + 1)) if cv is None else cv
             for train, test in check_cv(wanted, y, classifier=classes).split(X, y, groups):
-                fold = Fold(*(np.flatnonzero(np.isin(self.positions, part)) for part in (train, test)))
+                parts = (rows[np.asarray(part)] if len(part) else rows[:0] for part in (train, test))  # or masks
+                fold = Fold(*(np.flatnonzero(np.isin(self.positions, part)) for part in parts))
                 if len(fold.train) > 1 and len(fold.held):
                     folds = [*folds[1 - 2 * FOLDS :], fold]
-        except (TypeError, ValueError) as error:
+        except (IndexError, TypeError, ValueError) as error:
             raise InputError(f"cv={cv!r} cannot split these rows: {error}") from error
         if not folds:
             raise InputError("cv gave no split with rows on both sides. Use a splitter such as KFold(5).")

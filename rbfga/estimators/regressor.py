@@ -10,9 +10,10 @@ from sklearn.utils import Tags
 from rbfga.errors import InputError
 from rbfga.estimators import options
 from rbfga.estimators.base import RBFEstimator
-from rbfga.estimators.intake import Targets, checked_weights
+from rbfga.estimators.intake import Targets, checked_weights, notation_of
 from rbfga.estimators.updating import updated
-from rbfga.network.encoding import as_numbers
+from rbfga.network.encoding import from_arrow
+from rbfga.network.notation import as_numbers, attached
 
 
 class RBFRegressor(RegressorMixin, RBFEstimator):
@@ -26,11 +27,13 @@ class RBFRegressor(RegressorMixin, RBFEstimator):
         return tags
 
     def _targets(self, y: Any) -> Targets:
+        y = from_arrow(y)
+        y = y if hasattr(y, "iloc") else np.asarray(pd.Series(y) if isinstance(y, pd.Index) else y)
         is_real = isinstance(y, np.ndarray) and y.dtype.kind in "fiu"
         try:
-            values = y if is_real else as_numbers(y if hasattr(y, "iloc") else np.asarray(y), "y")
+            values = y if is_real else as_numbers(y, "y")
         except ValueError as error:
-            raise InputError(f"{error} For labels, use RBFClassifier.") from error
+            raise InputError(f"{error} Drop the rows of failed runs; for labels, use RBFClassifier.") from error
         if values.ndim not in (1, 2) or 0 in values.shape[1:]:
             raise InputError(f"y has shape {values.shape}. Give (rows,), or (rows, outputs).")
         if not np.isfinite(values).all():
@@ -41,7 +44,14 @@ class RBFRegressor(RegressorMixin, RBFEstimator):
             names = (str(y.name) if getattr(y, "name", None) is not None else "y",)
         else:
             names = tuple(f"y{output}" for output in range(values.shape[1]))
-        return Targets(values.reshape(len(values), len(names)), names, flat=values.ndim == 1)
+        parts = [part for _, part in y.items()] if isinstance(y, pd.DataFrame) else [y] if y.ndim == 1 else y.T
+        written = attached(y)
+        notations = tuple(notation_of(part, name, written) for part, name in zip(parts, names, strict=True))
+        return Targets(values.reshape(len(values), len(names)), names, values.ndim == 1, notations=notations)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², with dates in days and durations in hours, as they are predicted."""
+        return super().score(X, as_numbers(from_arrow(y), "y"), sample_weight)
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """With `return_std`, also the expected size of each prediction's error, noise included."""
@@ -57,14 +67,17 @@ class RBFRegressor(RegressorMixin, RBFEstimator):
         """Learn new rows without the old ones. Where the network has seen no data, local units are added."""
         if not self.__sklearn_is_fitted__():
             return self.fit(X, y, sample_weight)
-        X, names = self._inputs(X), list(self.network_.targets)
+        X, y, names = self._inputs(X), from_arrow(y), list(self.network_.targets)
         if not len(X):
             raise InputError("X has no rows. Give at least one.")
         if isinstance(y, pd.DataFrame) and set(y.columns) == set(names):
             y = y[names]
-        targets, weights = self._targets_for(X, y).values, checked_weights(sample_weight, len(X))
-        if targets.shape[1] != len(names):
-            raise InputError(f"y has {targets.shape[1]} outputs, but the model has {len(names)}.")
-        network = updated(self.network_, X, targets, weights, options.generator(self.random_state))
+        targets, weights = self._targets_for(X, y), checked_weights(sample_weight, len(X))
+        if len(targets.names) != len(names):
+            raise InputError(f"y has {len(targets.names)} outputs, but the model has {len(names)}.")
+        for name, known, given in zip(names, self.network_.encoding.targets, targets.notations, strict=False):
+            if known and given and given.kind not in ("number", known.kind):
+                raise InputError(f"y holds {given.kind}s, but {name!r} was fitted on {known.kind}s. Convert it.")
+        network = updated(self.network_, X, targets.values, weights, options.generator(self.random_state))
         self._use(network, (network,))
         return self

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from rbfga.errors import InputError
-from rbfga.export.description import describe
-from rbfga.network.encoding import Column, as_numbers, level_text
+from rbfga.export.description import describe, has_long_labels
+from rbfga.network.encoding import Column, level_text
 from rbfga.network.model import RBFNetwork
+from rbfga.network.notation import as_numbers
 from rbfga.network.storage import ModelFile, Snapshot
 
 MOST_ROWS = 1_500  # the playground solves on these at every move of the pointer
@@ -37,6 +38,8 @@ def page_content(model: ModelFile, X: Any, y: Any) -> dict[str, Any]:
 def _drawable(network: RBFNetwork) -> dict[str, Any]:
     """The export's description, plus each centre's place in the user's units."""
     description = describe(network)
+    if has_long_labels(description):
+        description["classes"] = list(map(str, description["classes"]))
     for entry, group in zip(description["groups"], network.groups, strict=True):
         entry["places"] = group.user_centers.tolist()
     return description

@@ -27,6 +27,11 @@ def describe(network: RBFNetwork) -> dict[str, Any]:
     }
 
 
+def has_long_labels(description: dict[str, Any]) -> bool:
+    """Whether JavaScript's numbers would round a class label."""
+    return any(type(label) is int and abs(label) >= 2**53 for label in description["classes"] or ())
+
+
 def _builtin(label: Any) -> Any:
     value = label.item() if hasattr(label, "item") else label
     return value if type(value) in (int, float, bool) else str(value)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from rbfga.export.description import describe
+from rbfga.export.description import describe, has_long_labels
 from rbfga.network.encoding import level_text
 from rbfga.network.model import RBFNetwork
 
@@ -34,9 +34,15 @@ def python_source(network: RBFNetwork) -> str:
 
 
 def js_source(network: RBFNetwork) -> str:
+    model = describe(network)
+    suffix = "n" * has_long_labels(model)  # BigInt; labels are the only integers
+
+    def literal(value: Any) -> str:
+        return script_json(value) + suffix * (type(value) is int)
+
     return Template(template("model.js.in")).substitute(
         summary=_summary(network),
-        model=indent(_laid_out(describe(network), script_json), "  ").lstrip(),
+        model=indent(_laid_out(model, literal), "  ").lstrip(),
         predictor=indent(template("predictor.js"), "  "),
     )
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rbfga.errors import InputError
+from rbfga.network.notation import Notation, as_numbers, check_kind
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Column:
     fill: tuple[float, ...]
     levels: tuple[str, ...] | None = None
     had_gaps: bool = False
+    notation: Notation | None = None  # of a number, if it is known
 
     @property
     def feature_names(self) -> list[str]:
@@ -33,36 +35,52 @@ class Column:
         import pandas as pd
 
         positions = {level: position for position, level in enumerate(self.levels or ())}
-        codes, distinct = pd.factorize(pd.Series(values))
-        return np.array([*(positions.get(level_text(value), -1) for value in distinct), np.nan])[codes]
+        truths = {level.lower(): position for level, position in positions.items()}  # files spell them TRUE or true
+
+        def code(value: Any) -> int:
+            text = level_text(value)
+            return positions.get(text, truths.get(text.lower(), -1) if isinstance(value, bool | np.bool_) else -1)
+
+        codes, distinct = pd.factorize(plain_series(values))
+        return np.array([*map(code, distinct), np.nan])[codes]
+
+    def numbers(self, values: Any) -> np.ndarray:
+        check_kind(values, self.notation, f"Input {self.name!r}")
+        return as_numbers(values, f"Input {self.name!r}")
 
 
 def level_text(value: Any) -> str:
     """A category as text, such that 3, 3.0 and "3" are one level."""
-    whole = isinstance(value, float | np.floating) and float(value).is_integer()
-    return str(int(value)) if whole else str(value)
+    if isinstance(value, float | np.floating):
+        return str(int(value) if float(value).is_integer() else float(value))
+    return str(value)
 
 
-def as_numbers(values: Any, name: str) -> np.ndarray:
-    if np.iscomplexobj(values):
-        raise InputError(f"Complex data not supported: split {name} into its real and imaginary parts.")
-    try:
-        if hasattr(values, "iloc"):
-            return values.to_numpy(dtype=float, na_value=np.nan)
-        array = np.asarray(values)
-        if array.dtype == object:
-            import pandas as pd
+def from_arrow(values: Any) -> Any:
+    """An Arrow or Polars table or column as pandas holds it; anything else as it is."""
+    if hasattr(values, "replace_schema_metadata"):
+        # Arrow cannot parse the name that pandas stores for an Arrow dictionary, so only a stored index is heeded.
+        index = [name for name in (values.schema.pandas_metadata or {}).get("index_columns", ()) if type(name) is str]
+        values = values.drop_columns([name for name in index if name in values.column_names]).replace_schema_metadata()
+    return values.to_pandas() if hasattr(values, "to_pandas") else values
 
-            array = np.where(pd.isna(array), np.nan, array)
-        return np.asarray(array, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must hold numbers: {error}.") from error
+
+def plain_series(values: Any) -> Any:
+    """A Series in which an Arrow dictionary has become a `category`."""
+    import pandas as pd
+    import pyarrow as pa
+
+    series = pd.Series(values)
+    if isinstance(series.dtype, pd.ArrowDtype) and pa.types.is_dictionary(series.dtype.pyarrow_dtype):
+        return pa.array(series).to_pandas()
+    return series
 
 
 @dataclass(frozen=True)
 class Encoding:
     columns: tuple[Column, ...]
     named: bool  # whether the names are the user's, so that a DataFrame is matched by them
+    targets: tuple[Notation | None, ...] = ()  # how each target was written; empty if that is not known
 
     @cached_property
     def owners(self) -> np.ndarray:
@@ -74,6 +92,12 @@ class Encoding:
         return any(column.levels is not None for column in self.columns)
 
     @cached_property
+    def takes_objects(self) -> bool:
+        """Whether a row may hold text, dates or durations."""
+        kinds = {column.notation.kind for column in self.columns if column.notation}
+        return self.has_categories or bool(kinds - {"number"})
+
+    @cached_property
     def is_plain(self) -> bool:
         """Whether features and columns are the same thing."""
         return not self.has_categories and len(self.owners) == len(self.columns)
@@ -81,7 +105,7 @@ class Encoding:
     def matrix(self, X: Any) -> np.ndarray:
         """X as (rows, columns) of numbers, with categories as `Column.codes`. Numeric arrays are not copied."""
         if hasattr(X, "columns"):
-            values = self._frame_columns(X)
+            values = self._frame_columns(from_arrow(X))
         else:
             array = self._shaped(X)
             if array.dtype.kind in "fiub" and not self.has_categories:
@@ -89,7 +113,7 @@ class Encoding:
             values = list(array.T)
         return np.array(
             [
-                as_numbers(value, f"Input {column.name!r}") if column.levels is None else column.codes(value)
+                column.numbers(value) if column.levels is None else column.codes(value)
                 for column, value in zip(self.columns, values, strict=True)
             ]
         ).T
@@ -109,7 +133,8 @@ class Encoding:
 
     def _shaped(self, X: Any) -> np.ndarray:
         try:
-            array = np.asarray(X, dtype=object if self.has_categories else None)
+            # NumPy would turn an array of dates into ticks, and a whole number beside a duration into another.
+            array = np.asarray(X, dtype=object if self.takes_objects and not isinstance(X, np.ndarray) else None)
         except ValueError as error:
             raise InputError("The rows of X differ in length. Give every row one value for each input.") from error
         if array.ndim < 2:

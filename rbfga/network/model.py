@@ -109,7 +109,8 @@ class RBFNetwork(Frozen):
                 result = np.empty((len(matrix), *part.shape[1:]), part.dtype)
             result[rows] = part
         assert result is not None
-        return result[0] if len(matrix) == 1 and np.ndim(np.asarray(X, dtype=object)) < 2 else result
+        is_point = len(matrix) == 1 and not hasattr(X, "columns") and np.ndim(np.asarray(X, dtype=object)) < 2
+        return result[0] if is_point else result
 
     def _per_output(self, values: np.ndarray) -> np.ndarray:
         return values[0] if self.flat else values

@@ -16,6 +16,7 @@ from rbfga.network.coverage import LEVELS, Coverage, Errors
 from rbfga.network.encoding import Column, Encoding
 from rbfga.network.group import Group
 from rbfga.network.model import RBFNetwork
+from rbfga.network.notation import KINDS, Notation
 
 FORMAT = "rbfga"
 VERSION = 2
@@ -136,10 +137,25 @@ def _array(entry: dict[str, Any], name: str, *shape: int, positive: bool = False
     return array
 
 
+def _notation(entry: dict[str, Any] | None) -> Notation | None:
+    if entry is None:
+        return None
+    _require(entry["kind"] in KINDS and entry["decimal"] in (None, ".", ","), "a column's notation is unknown")
+    return Notation(
+        entry["kind"],
+        _typed(entry["unit"], str),
+        _typed(entry["percent"], bool),
+        entry["decimal"],
+        _typed(entry["thousands"], bool),
+        _typed(entry["day_first"], bool, type(None)),
+    )
+
+
 def _column(entry: dict[str, Any]) -> Column:
     levels = None if entry["levels"] is None else _distinct(entry["levels"], str)
     fill = tuple(_array(entry, "fill", 1 if levels is None else len(levels)).astype(float).tolist())
-    return Column(_typed(entry["name"], str), fill, levels, _typed(entry["had_gaps"], bool))
+    notation = _notation(entry.get("notation"))
+    return Column(_typed(entry["name"], str), fill, levels, _typed(entry["had_gaps"], bool), notation)
 
 
 def _group(entry: dict[str, Any], features: int, outputs: int) -> Group:
@@ -176,8 +192,10 @@ def _errors(entry: dict[str, Any], balls: int, outputs: int) -> Errors:
 def _network(entry: dict[str, Any]) -> RBFNetwork:
     columns = tuple(_column(column) for column in entry["encoding"]["columns"])
     _distinct([column.name for column in columns], str)
-    encoding = Encoding(columns, _typed(entry["encoding"]["named"], bool))
     targets = _distinct(entry["targets"], str)
+    notations = tuple(map(_notation, _typed(entry["encoding"].get("targets", []), list)))
+    _require(len(notations) in (0, len(targets)), "the targets and their notations differ in number")
+    encoding = Encoding(columns, _typed(entry["encoding"]["named"], bool), notations)
     classes = None if entry["classes"] is None else _distinct(entry["classes"], str, int, float, bool)
     features, outputs, flat = len(encoding.owners), len(classes or targets), _typed(entry["flat"], bool)
     _require(entry["groups"], "it has no units")

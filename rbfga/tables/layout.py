@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
 from itertools import compress, pairwise
 
 import numpy as np
@@ -18,45 +17,34 @@ _UNITS = re.compile(rf"[(\[].*[)\]]|(?:(?:{UNIT}|1)(?:\^?-?\d|[²³])?(?:[/·* ]
 _SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|avg|median|std|min|max|count|summe|gesamt")
 
 
-@dataclass
-class Layout:
-    """Rows of a grid: the header, if there is one, and the range that holds the data."""
-
-    header: int | None
-    start: int
-    stop: int
-    notes: list[str]
-
-
 def row_cells(cells: pa.Table, row: int) -> list[str]:
     return [column[row].as_py() or "" for column in cells.columns]
 
 
-def find_layout(grid: Grid, filled: np.ndarray, header: bool | None, known: Collection[str]) -> Layout:
-    """Lay out a grid whose rows have `filled` cells that are not empty. `known` are names that a header may hold."""
+def find_layout(
+    grid: Grid, filled: np.ndarray, header: bool | None, known: Collection[str], every_row: bool
+) -> tuple[int | None, list[str], range]:
+    """The header's row, the units and the data's rows. `filled` counts each row's cells that are not empty."""
     cells, widths, rows = grid.cells, grid.widths, np.flatnonzero(filled)
     if not len(rows):
         raise InputError("The file has only empty cells. Export the data again.")
     head = _Head(grid, rows[:HEAD_ROWS])
     top, start = head.split(header, {key(name) for name in known})
     stop = len(rows)
-    while stop > start + 1 and head.is_footer(row_cells(cells, rows[stop - 1]), widths[rows[stop - 1]]):
+    while stop > start + 1 and head.is_footer(row_cells(cells, rows[stop - 1]), widths[rows[stop - 1]], every_row):
         stop -= 1
-    notes = []
     above = start if top is None else top
-    for what, skipped in (
-        ("above the table", rows[:above]),
-        ("of units", rows[above + 1 : start]),
-        ("below the table", rows[stop:]),
-    ):
+    parts = {"above the table": rows[:above], "of units": rows[above + 1 : start], "below the table": rows[stop:]}
+    for what, skipped in parts.items():
         if len(skipped):
             text = " ".join(filter(None, row_cells(cells, skipped[0])))[:40]
-            notes.append(f"Skipped {len(skipped)} line(s) {what}, from line {skipped[0] + 1}: {text!r}.")
+            grid.notes.append(f"Skipped {len(skipped)} line(s) {what}, from line {skipped[0] + 1}: {text!r}.")
     if start == len(rows):
         raise InputError("The file has a header but no data rows. Export it again, or give --no-header.")
     # Empty rows right below the header are rows of the table.
     first = rows[start] if top is None else rows[start - 1] + 1
-    return Layout(None if top is None else int(rows[top]), int(first), int(rows[stop - 1]) + 1, notes)
+    units = row_cells(cells, rows[start - 1]) if start > above + 1 else [""] * cells.num_columns
+    return None if top is None else int(rows[top]), units, range(first, rows[stop - 1] + 1)
 
 
 class _Head:
@@ -80,17 +68,15 @@ class _Head:
         row_names = len(set(labels)) == len(labels) and (not self.numeric[0] or all(map(str.isdigit, labels)))
         slack = row_names or not any(self.text[body, self.width - 1])
         self.full = (2 * self.filled > self.usual) & (self.widths >= self.width - slack)
-        if self.spaced:  # the words of a title are split like cells
-            self.full &= self.widths <= self.width
+        self.full &= (self.widths <= self.width) | (not self.spaced)  # spaces split the words of a title like cells
 
     def split(self, header: bool | None, known: set[str]) -> tuple[int | None, int]:
         """The places of the header and of the first data row."""
         first = next((at for at in range(len(self.text)) if not self._is_title(at)), 0)
         if header is False:
             return None, first
-        top = self._known_header(known)
-        if top is None:
-            top = self._worded_header()
+        hits = [len(known.intersection(map(key, row))) for row in self.text[:50]] if known else [0]
+        top = int(np.argmax(hits)) if 2 * max(hits) > len(known) else self._worded_header()
         if top is None and (header or self._is_header(first)):
             top = first
         if top is None:
@@ -111,17 +97,8 @@ class _Head:
 
     def _is_units(self, at: int) -> bool:
         cells = [cell for cell in self.text[at, self.numeric] if cell]
-        return (
-            bool(self.words[at])
-            and 2 * sum(bool(_UNITS.fullmatch(cell)) for cell in cells) > len(cells)
-            and (all(cell == "1" for cell in compress(cells, is_quantity(cells))))
-        )
-
-    def _known_header(self, known: set[str]) -> int | None:
-        if not known:
-            return None
-        hits = [len(known.intersection(map(key, row))) for row in self.text[:50]]
-        return int(np.argmax(hits)) if 2 * max(hits) > len(known) else None
+        mostly = 2 * sum(bool(_UNITS.fullmatch(cell)) for cell in cells) > len(cells)
+        return bool(self.words[at]) and mostly and set(compress(cells, is_quantity(cells))) <= {"1"}
 
     def _worded_header(self) -> int | None:
         """Of the rows with words above the columns of numbers, the one with the most different names."""
@@ -170,14 +147,15 @@ class _Head:
         far = (first < 2 * low - high) | (first > 2 * high - low)
         return len(first) > 2 and bool((first.diff()[1:] > 0).all() and far.all())
 
-    def is_footer(self, row: list[str], width: int) -> bool:
-        """A row of totals, a footnote or the end of a code fence."""
+    def is_footer(self, row: list[str], width: int, every_row: bool) -> bool:
+        """A row of totals, a footnote or the end of a code fence. With `every_row`, only what could be no row."""
         cells = list(filter(None, row))
         label = row.index(cells[0])
-        if is_quantity(cells[:1])[0]:
-            return False
-        if cells[0].startswith("```"):
-            return True
+        if (fence := cells[0].startswith("```")) or is_quantity(cells[:1])[0]:
+            return fence
+        if every_row:
+            no_row = width < self.width or (self.numeric[label] and len(cells) == 1 < self.usual)
+            return bool(no_row and " " in cells[0] and not is_quantity(cells).any())
         repeated = (self.text[:, label] == cells[0]).sum() > 1
         if _SUMMARY.fullmatch(key(cells[0]).rstrip(":")) and len(cells) > 1 and not repeated:
             return bool(is_quantity(cells[1:]).all())

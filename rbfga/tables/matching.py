@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pandas as pd
 import pyarrow as pa
 
 from rbfga.errors import InputError
+from rbfga.network.notation import Notation
 from rbfga.tables.table import Table, is_empty
 from rbfga.tables.values import Column
 
@@ -19,26 +21,31 @@ def match(
     targets: Sequence[str] = (),
     columns: Sequence[str] = (),
     named: bool = True,
+    notations: Mapping[str, Notation | None] | None = None,
 ) -> pd.DataFrame:
     """The model's `inputs`, in its order, with one row for every row of the table. Notes go to `table.notes`.
 
     `levels` gives the categories of each categorical input; the other inputs are numbers. `columns` is the training
     file's `Dataset.columns`, by which a file without a header is read if it is as wide. A model that was fitted on an
     array is not `named`: it takes the file's columns in order, unless they have its made-up names.
+    `notations` say how the training file wrote its numbers: cells are read that way, or refused.
     """
     by_name = table.has_header and (named or all(map(table.named, inputs)))
     found = _by_name(table, inputs) if by_name else _by_position(table, inputs, targets, columns)
 
-    def read(name: str) -> tuple[pd.Series, list[str]]:
-        notes: list[str] = []
+    def read(name: str) -> pd.Series:
+        column = replace(found[name], known=(notations or {}).get(name))
         if levels and name in levels:
-            return found[name].categories(notes, levels[name]), notes
-        remedy = "The model needs one here: correct the cell, or empty it."
-        return pd.Series(found[name].numbers(notes, remedy), copy=False), notes
+            column = replace(column, levels=tuple(levels[name]))
+            if column.unit.strip("-") in set(column.levels or ()) - {""}:
+                raise InputError(f"{column.unit!r} below {name!r} may be a unit or a category. Put another row first.")
+            return column.categories(notes[name])
+        return pd.Series(column.numbers(notes[name], "The model needs one: correct or empty the cell.")[0], copy=False)
 
+    notes: dict[str, list[str]] = {name: [] for name in inputs}
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        values, notes = zip(*pool.map(read, inputs), strict=True)
-    table.notes += [note for group in notes for note in group]
+        values = list(pool.map(read, inputs))
+    table.notes += [note for group in notes.values() for note in group]
     return pd.DataFrame(dict(zip(inputs, values, strict=True)), copy=False)
 
 
@@ -69,13 +76,8 @@ def _by_position(
         width = max(int(name.removeprefix("column_")) for name in [*inputs, *targets])
         width = max(width, sum(not is_empty(column) for column in table.columns))  # the fit may have ignored the last
         columns = [f"column_{position}" for position in range(1, width + 1)]
-    used = {*inputs, *targets}
-    layouts = [
-        [name for name in columns if name in inputs] or inputs,
-        columns,
-        [name for name in columns if name not in targets],
-        [name for name in columns if name in used],
-    ]
+    subsets = inputs, columns, set(columns) - set(targets), {*inputs, *targets}
+    layouts = [[name for name in columns if name in subset] or inputs for subset in subsets]
     # An empty column is a missing input if the count fits with it, and padding otherwise.
     filled = [column for column in table.columns if not is_empty(column)]
     for present in table.columns, table.columns[: filled[-1].position], filled:

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from rbfga.errors import InputError
-from rbfga.tables.table import Table, convert, is_empty
+from rbfga.network.notation import Notation, attach
+from rbfga.tables.table import Table, is_empty
 from rbfga.tables.values import NO_NUMBER, Column, key
 
 _IDENTIFIER = re.compile(r"(.*[ .-])?(id|idx|uuid)|row ?(names?|id|num|number)?|#|n[°o]\.?|nr\.?|s\.? ?no\.?|serial.*")
@@ -42,9 +43,8 @@ class Dataset:
         ]
         categories = [f"{name!r} ({values.nunique()})" for name, values in self.X.items() if values.dtype != float]
         missing = [f"{count:,} in {name!r}" for name, count in self.X.isna().sum().items() if count]
-        for label, items in ("Categories", categories), ("Missing cells, to be filled", missing):
-            if items:
-                lines.append(f"{label}: {_listing(items)}")
+        parts = {"Categories": categories, "Missing cells, to be filled": missing}
+        lines += [f"{label}: {_listing(items)}" for label, items in parts.items() if items]
         return "\n".join(lines + self.notes)
 
 
@@ -80,20 +80,21 @@ def select(
         raise InputError(f"{grouping.name!r} is both a --target and the --groups. Give it to one of them.")
     unused = {*ignored, *([grouping.name] if grouping and grouping.name not in kept else [])}
     notes = list(table.notes) if table.has_header else [*table.notes, "No header: columns are named by position."]
-    columns = [
-        column for column in table.columns if column.name not in unused and (column.heading or not is_empty(column))
-    ]
+    present = [column for column in table.columns if column.heading or not is_empty(column)]
+    columns = [column for column in present if column.name not in unused]
     if len(columns) < 2 or all(column.name in chosen for column in columns):
         raise InputError("A fit needs an input column and a target column. Check --separator, --target and --ignore.")
     if not chosen:
         last = next((column for column in columns[::-1] if not _is_trailing_index(column, table)), columns[-1])
         chosen = {last.name: last}
-    y, task = _targets(list(chosen.values()), "classification" if chosen.keys() & textual.keys() else task, notes)
+    task = "classification" if chosen.keys() & textual.keys() else task
+    written: dict[str, Notation] = {}
+    y, task = _targets(list(chosen.values()), task, notes, written)
 
     candidates = [column for column in columns if column.name not in chosen]
     inputs, dropped = {}, [f"{name!r} (ignored)" for name in ignored]
     for column in candidates:
-        values = convert(column, notes, column.name in textual)
+        values = column.categories(notes) if column.name in textual else _convert(column, notes, written)
         reason = "empty" if values.isna().all() else None
         if not reason and column.name not in kept | textual:
             reason = _why_no_input(column, values[~table.blank], table.has_header, column is columns[0], candidates)
@@ -110,17 +111,23 @@ def select(
     X, labelled = pd.DataFrame(inputs, copy=False), y.notna().all(axis=1).to_numpy()
     if not labelled.any():
         raise InputError(f"No row has a value for the target {_listing(list(map(repr, y)))}. Choose it with --target.")
-    for count, what in (
-        ((~labelled & ~table.blank).sum(), "row(s) without a target"),
-        (table.blank.sum(), "empty row(s)"),
-    ):
-        if count:
-            notes.append(f"Left out {count:,} {what}.")
-    if not labelled.all():
-        X, y = (frame[labelled].reset_index(drop=True) for frame in (X, y))
+    left_out = {"row(s) without a target": ~labelled & ~table.blank, "empty row(s)": table.blank}
+    notes += [f"Left out {rows.sum():,} {what}." for what, rows in left_out.items() if rows.any()]
+    X, y = (frame if labelled.all() else frame[labelled].reset_index(drop=True) for frame in (X, y))
     target = y.iloc[:, 0] if y.shape[1] == 1 else y
     target = _labels(target) if task == "classification" else target
+    attach(X, written)
+    attach(target, written)
     return Dataset(X, target, task, table.names, notes, _groups(grouping, labelled, notes) if grouping else None)
+
+
+def _convert(column: Column, notes: list[str], written: dict[str, Notation], remedy: str = "") -> pd.Series:
+    """Numbers, whose notation goes into `written`, or else categories. With a `remedy`, numbers are required."""
+    if not (remedy or column.known or column.is_numeric()):
+        return column.categories(notes)
+    remedy = remedy or "Correct or empty the cell, or name the column with --categorical or --ignore."
+    values, written[column.name] = column.numbers(notes, remedy)
+    return pd.Series(values, copy=False)
 
 
 def _groups(column: Column, used: np.ndarray, notes: list[str]) -> np.ndarray:
@@ -133,12 +140,14 @@ def _groups(column: Column, used: np.ndarray, notes: list[str]) -> np.ndarray:
     return numbers
 
 
-def _targets(columns: list[Column], task: str, notes: list[str]) -> tuple[pd.DataFrame, str]:
+def _targets(
+    columns: list[Column], task: str, notes: list[str], written: dict[str, Notation]
+) -> tuple[pd.DataFrame, str]:
     if task == "auto":
         task = "regression" if all(column.is_numeric() for column in columns) else "classification"
     if task == "regression":
-        remedy = "Correct or empty the cell, choose another --target, or give --task classification."
-        return pd.DataFrame({column.name: column.numbers(notes, remedy) for column in columns}), task
+        remedy = "To mark a failed run, empty the cell or write NA: its row is left out. Or choose another --target."
+        return pd.DataFrame({column.name: _convert(column, notes, written, remedy) for column in columns}), task
     if len(columns) > 1:
         raise InputError("Classification takes one target. Give one --target, or only numeric ones.")
     labels = columns[0].categories(notes)
@@ -161,17 +170,15 @@ def _labels(labels: pd.Series) -> pd.Series:
 
 def _is_trailing_index(column: Column, table: Table) -> bool:
     """pandas stores its index last in Parquet, and some exports end with an id."""
-    if not table.has_header or (column.heading and not _IDENTIFIER.fullmatch(key(column.name))):
-        return False
-    return _why_no_input(column, convert(column, [])[~table.blank], True, False, []) is not None
+    suspect = table.has_header and (not column.heading or _IDENTIFIER.fullmatch(key(column.name)))
+    return bool(suspect and _why_no_input(column, _convert(column, [], {})[~table.blank], True, False, []))
 
 
 def _why_no_input(column: Column, values: pd.Series, header: bool, first: bool, inputs: list[Column]) -> str | None:
     """Regular spacing alone does not make an index: a column is also judged by its name, or by having none."""
     if values.dtype != float:
-        distinct = values.nunique()
-        many = distinct > 20 and distinct > 0.9 * values.count()
-        return "identifier" if many or distinct == len(values) > 5 else None
+        kinds = values.nunique()
+        return "identifier" if kinds > max(20, 0.9 * values.count()) or kinds == len(values) > 5 else None
     numbers = values.dropna().to_numpy()
     name = key(re.sub("(?<=[a-z])(?=I[Dd]$)", " ", column.name))
     labelled = _IDENTIFIER.fullmatch(name) if column.heading else header
@@ -179,11 +186,9 @@ def _why_no_input(column: Column, values: pd.Series, header: bool, first: bool, 
     if not (labelled or suspect) or (numbers % 1).any():
         return None
     distinct = np.unique(numbers)
-    counts = (
-        len(numbers) > 2 and distinct[0] in (0, 1) and distinct[-1] - distinct[0] + 1 == len(distinct) == len(numbers)
-    )
     if labelled:  # filtered, shuffled and joined frames have gaps and repeats in their index
-        index = len(distinct) == len(numbers) or (first and not column.heading) or len(distinct) > 0.9 * len(numbers)
+        index = (first and not column.heading) or len(distinct) > 0.9 * len(numbers)
     else:
-        index = counts and len(inputs) > 1
+        counts = len(numbers) > 2 and distinct[-1] - distinct[0] + 1 == len(distinct) == len(numbers)
+        index = counts and distinct[0] in (0, 1) and len(inputs) > 1
     return "row index; --keep makes it an input" if index else None

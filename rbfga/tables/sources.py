@@ -7,6 +7,7 @@ import re
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -14,14 +15,16 @@ import pyarrow as pa
 import pyarrow.csv
 
 from rbfga.errors import InputError
+from rbfga.tables.values import is_quantity
 
 MAX_BYTES = 4 * 10**9
 MAX_COLUMNS = 10_000
 MAX_SHEET_CELLS = 50_000_000
 SAMPLE_BYTES = 2**20
 NO_SEPARATOR = "\x1f"  # for a single column: a character that no text holds
-# Offered every code page, the detector reads a lone degree sign as Urdu.
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "cp932", "gb18030"]
+# A table has too few words to tell code pages apart: offered more of them, the detector reads Größe as Chinese.
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_NOT_WESTERN = re.compile(r"[^\0-\x7f]{3}|[ðþýÐÞÝŸ]|[a-z][³¹¿][a-z]{2}|£[à-ÿ]|[ìòù][a-z]|ñ[^aeiouáéíóú]")
 
 
 @dataclass
@@ -31,8 +34,9 @@ class Grid:
     cells: pa.Table
     widths: np.ndarray  # the number of cells that each row really had
     separator: str = ""
-    named: bool = False  # the format itself holds names and types
+    named: bool = False  # the format itself holds the names
     notes: list[str] = field(default_factory=list)
+    originals: list[pa.ChunkedArray | np.ndarray] | None = None  # each column with its types, where cells have any
 
 
 def read_grid(path: Path, separator: str | None, sheet: str | int | None, encoding: str | None) -> Grid:
@@ -64,7 +68,7 @@ def _read_parquet(data: bytes) -> Grid:
         cells = file.read()
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"The Parquet file is damaged ({error}). Export it again.") from error
-    return Grid(cells, np.full(len(cells), cells.num_columns), named=True)
+    return Grid(cells, np.full(len(cells), cells.num_columns), named=True, originals=cells.columns)
 
 
 def _read_workbook(data: bytes, sheet: str | int | None) -> Grid:
@@ -88,9 +92,11 @@ def _read_workbook(data: bytes, sheet: str | int | None) -> Grid:
         raise InputError(f"Several sheets hold data: {[found.name for found in sheets]}. Choose one with --sheet.")
     if not sheets:
         raise InputError("The sheet is empty. Save the data again, or choose another with --sheet.")
-    rows = [[_spell(value) for value in row] for row in sheets[0].to_python(skip_empty_area=False)]
+    rows = sheets[0].to_python(skip_empty_area=False)
+    rows = [[int(c) if isinstance(c, float) and c.is_integer() and abs(c) < 2**53 else c for c in row] for row in rows]
     notes = [f"Read sheet {sheets[0].name!r}."] if len(book.sheet_names) > 1 else []
-    return Grid(_from_rows(rows), np.full(len(rows), len(rows[0])), notes=notes)
+    cells = _from_rows([list(map(spell, row)) for row in rows])
+    return Grid(cells, np.full(len(rows), len(rows[0])), notes=notes, originals=list(np.array(rows, object).T))
 
 
 def _check_workbook_size(data: bytes) -> None:
@@ -107,49 +113,40 @@ def _check_workbook_size(data: bytes) -> None:
                 _check_limit(width * int(corner[2]), MAX_SHEET_CELLS, "cells in a sheet's used range")
 
 
-def _spell(value: object) -> str:
-    """A sheet's cell as text that reads back exactly."""
-    if isinstance(value, float):
-        text = repr(value)
-        return text + "0" if text[-4:-3] == "." else text.removesuffix(".0")  # 1.2340 cannot be taken for 1,234
+def spell(value: object) -> str:
+    """A typed cell as text, with a duration in hours, minutes and seconds."""
     if isinstance(value, datetime.timedelta):
-        minutes, seconds = divmod(value.total_seconds(), 60)
-        return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+        hours, rest = divmod(abs(value), datetime.timedelta(hours=1))
+        return f"{'-' * (value.days < 0)}{hours}:{str(rest).partition(':')[2]}"
     return str(value)
 
 
 def _from_rows(rows: Sequence[Sequence[str]]) -> pa.Table:
-    width = max(map(len, rows))
-    _check_limit(width, MAX_COLUMNS, "columns")
-    return pa.table(
-        {f"f{at}": pa.array([row[at] if at < len(row) else "" for row in rows], pa.string()) for at in range(width)}
-    )
+    _check_limit(max(map(len, rows)), MAX_COLUMNS, "columns")
+    return pa.table({f"f{at}": pa.array(cells) for at, cells in enumerate(zip_longest(*rows, fillvalue=""))})
 
 
 def _read_text(data: bytes, separator: str | None, encoding: str | None) -> Grid:
-    detected = None
     if encoding or not data.isascii():
         import chardet
 
         detected = encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
         try:
-            data = data.decode(detected or "utf-8").removeprefix("\ufeff").encode()
+            text = data.decode(detected or "utf-8").removeprefix("\ufeff")
         except (UnicodeError, LookupError) as error:
             raise InputError(f"Cannot read the file as text ({error}). If it is text, give its --encoding.") from error
+        if not encoding and "1252" in str(detected) and (odd := _NOT_WESTERN.search(text)):
+            raise InputError(f"The file is not UTF-8, and {odd[0]!r} looks misread. Give --encoding, such as cp1250.")
+        data = text.encode()
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     data = data.replace(b"\0", b"")
     if not data or data.isspace():
         raise InputError("The file is empty. Export the data again.")
     try:
-        grid = _parse(data, _separator(separator) if separator else _sniff(_sample(data)))
+        return _parse(data, _separator(separator) if separator else _sniff(_sample(data)))
     except (csv.Error, pa.ArrowInvalid) as error:
-        raise InputError(
-            f"Cannot split the file into cells ({error}). Check its quotes, or give --separator."
-        ) from error
-    if not encoding and detected and not detected.lower().startswith("utf"):
-        grid.notes.append(f"Read as {detected}; if names look wrong, give --encoding.")
-    return grid
+        raise InputError(f"Cannot split the file into cells ({error}). Check its quotes, or --separator.") from error
 
 
 def _separator(given: str) -> str:
@@ -170,12 +167,11 @@ def _sniff(lines: list[str]) -> str:
     import clevercsv
 
     body = lines[len(lines) // 2 :][-30:]  # past any title
-    if _is_spaced(body):
-        return " "
-    if _is_tabbed(body):
-        return "\t"
-    commas = [re.fullmatch(r"\s*(-?\d+(,\d+)?|[^,;\t|]*)\s*", line) for line in lines]
-    if "," not in lines[0] and all(commas):
+    if not re.search(r"[\s,;|]", lines[0]) and re.search(r"[^-+\d.,\seEdD]", body[-1]) and is_quantity(body).all():
+        return NO_SEPARATOR  # one column of cells such as 500 g
+    if (spaced := _is_spaced(body)) or _is_tabbed(body):
+        return " " if spaced else "\t"
+    if "," not in lines[0] and all(re.fullmatch(r"\s*(-?\d+(,\d+)?|[^,;\t|]*)\s*", line) for line in lines):
         return NO_SEPARATOR
     # Long rows say no more than their beginnings, and the detector is slow.
     sample = "\n".join(body[: max(2, 4000 // len(body[0]))] + [line for line in lines[:1] if len(body) < 3])
@@ -192,7 +188,7 @@ def _is_tabbed(lines: list[str]) -> bool:
 def _is_spaced(lines: list[str]) -> bool:
     if _is_tabbed(lines) and not re.search(r"\d  +-?\d", lines[0]):
         return False
-    rows = [re.findall(r'"[^"]*"|\S+', line) for line in lines if not line.startswith("#")]
+    rows = [re.findall(r'(?:"[^"]*"|\S)+', line) for line in lines if not line.startswith("#")]
     cells = [cell for row in rows for cell in row if not cell.startswith('"')]
     number = re.compile(r"[-+]?(\d+[.,]?|[.,])\d*([eEdD][-+]?\d+)?(?<!,)")
     others = [cell for cell in cells if not number.fullmatch(cell)]
@@ -232,12 +228,11 @@ def _parse(data: bytes, separator: str) -> Grid:
 
     def read(ragged: bool) -> pa.Table:
         names = [f"f{at}" for at in range(width)]
+        quoted, handler = b'"' in data, set_aside if ragged else None
         return pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=not ragged, block_size=4 * SAMPLE_BYTES),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=b'"' in data, invalid_row_handler=set_aside if ragged else None
-            ),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quoted, invalid_row_handler=handler),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
 

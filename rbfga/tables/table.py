@@ -1,7 +1,7 @@
 """A file's named columns."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -9,7 +9,6 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -18,8 +17,6 @@ from rbfga.files import PathLike
 from rbfga.tables.layout import find_layout, row_cells
 from rbfga.tables.sources import NO_SEPARATOR, Grid, read_grid
 from rbfga.tables.values import Column, Spelling, decimal_mark, key
-
-NOT_A_NUMBER = "Correct or empty the cell, or name the column with --categorical or --ignore."
 
 
 @dataclass
@@ -31,25 +28,9 @@ class Table:
     blank: np.ndarray
     notes: list[str]
 
-    @staticmethod
-    def of_numbers(names: Sequence[str], values: np.ndarray) -> "Table":
-        """A table of an array of shape (rows, names)."""
-        lines = np.arange(len(values)) + 1
-        columns = [
-            Column(name, at + 1, name, pa.chunked_array([values[:, at]]), lines, Spelling())
-            for at, name in enumerate(names)
-        ]
-        return Table(columns, True, np.zeros(len(values), bool), [])
-
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
-
-    @cached_property
-    def frame(self) -> pd.DataFrame:
-        """All rows and columns that are not empty, each column as float64 or text."""
-        converted = {column.name: convert(column, self.notes) for column in self.columns if not is_empty(column)}
-        return pd.DataFrame(converted)[~self.blank].reset_index(drop=True)
 
     def named(self, name: str) -> Column | None:
         """The column with this name, or else the only one that has it in another case or spacing."""
@@ -73,17 +54,11 @@ class Table:
         column = self.named(reference) if isinstance(reference, str) else None
         if column is not None:
             return column
-        if re.fullmatch(r"[-+]?\d{1,9}", str(reference)):
-            if not 1 <= int(reference) <= len(self.columns):
-                raise InputError(f"There is no column {reference}. Positions run from 1 to {len(self.columns)}.")
-            return self.columns[int(reference) - 1]
-        raise InputError(f"There is no column {reference!r}. {self.suggest(str(reference))}")
-
-
-def convert(column: Column, notes: list[str], categorical: bool = False) -> pd.Series:
-    if not categorical and column.is_numeric():
-        return pd.Series(column.numbers(notes, NOT_A_NUMBER), copy=False)
-    return column.categories(notes)
+        if not re.fullmatch(r"[-+]?\d{1,9}", str(reference)):
+            raise InputError(f"There is no column {reference!r}. {self.suggest(str(reference))}")
+        if not 1 <= int(reference) <= len(self.columns):
+            raise InputError(f"There is no column {reference}. Positions run from 1 to {len(self.columns)}.")
+        return self.columns[int(reference) - 1]
 
 
 def is_empty(column: Column) -> bool:
@@ -104,10 +79,12 @@ def read_table(
     sheet: str | int | None = None,
     encoding: str | None = None,
     known_names: Collection[str] = (),
+    every_row: bool = False,
 ) -> Table:
     """Read CSV, TSV, whitespace-separated text, a workbook or Parquet. Options left at None are worked out.
 
     `known_names`, such as a model's inputs, identify the header of a file that is too short to show it.
+    `every_row` is for rows to predict, of which none is skipped as a total.
     """
     if decimal not in (None, ".", ","):
         raise InputError(f"--decimal takes '.' or ',', not {decimal!r}.")
@@ -116,22 +93,16 @@ def read_table(
         cells = pa.table(list(pool.map(_trim, grid.cells.columns)), grid.cells.column_names)
     if not len(cells) or not cells.num_columns:
         raise InputError(f"{path} has no rows. Export the data again.")
-    filled = np.zeros(len(cells), np.int32)
-    for column in cells.columns:
-        filled += _filled(column)
-    grid = replace(grid, cells=cells)
-    names, rows = (
-        (cells.column_names, np.arange(len(cells))) if grid.named else _body(grid, filled, header, known_names)
-    )
+    grid, filled = replace(grid, cells=cells), sum(map(_filled, cells.columns), np.zeros(len(cells), np.int32))
+    names, units, rows = _body(grid, filled, header, known_names, every_row)
     contiguous = len(rows) == rows[-1] + 1 - rows[0]
     cells = cells.slice(rows[0], len(rows)) if contiguous else cells.take(rows)
-    samples = [chunk for column in cells[:100].columns if column.type == pa.string() for chunk in column.chunks]
-    usual = decimal_mark(pa.chunked_array(samples, pa.string())) or _usual_decimal(grid.separator, samples)
-    spelling, lines = Spelling(decimal, day_first, usual), rows + 1
+    originals = [column.take(rows) for column in grid.originals] if grid.originals else [None] * len(units)
+    spelling, lines = Spelling(decimal, day_first, *_decimal_marks(grid, cells[:100])), rows + 1
     given = [" ".join(name.split()) for name in names or [""] * cells.num_columns]
     given = ["" if re.fullmatch(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__", name) else name for name in given]
     columns = [
-        Column(name, at + 1, given[at], cells.column(at), lines, spelling)
+        Column(name, at + 1, given[at], cells.column(at), lines, spelling, units[at], originals[at])
         for at, name in enumerate(_unique_names(given, grid.notes))
     ]
     return Table(columns, names is not None, filled[rows] == 0, grid.notes)
@@ -144,27 +115,29 @@ def _trim(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.utf8_trim_whitespace(cells.cast(pa.string())) if textual else cells
 
 
-def _usual_decimal(separator: str, samples: list[pa.Array]) -> str | None:
-    """With no cell that proves the mark, a point is assumed, unless semicolons or commas cast doubt on it."""
-    commas = any(pc.any(pc.match_substring_regex(sample, r"\d,\d")).as_py() for sample in samples)
-    return "." if separator == "," or not (commas or separator == ";") else None
+def _decimal_marks(grid: Grid, head: pa.Table) -> tuple[str | None, str | None]:
+    """The mark that a file's text proves, and the one to assume where commas, or nothing, separate its cells."""
+    chunks = [chunk for column in head.columns if column.type == pa.string() for chunk in column.chunks]
+    text = pa.chunked_array(chunks, pa.string())
+    unseparated = grid.separator in ("", NO_SEPARATOR) and not pc.any(pc.match_substring_regex(text, r"\d,\d")).as_py()
+    return decimal_mark(text) if grid.separator else None, "." if grid.separator == "," or unseparated else None
 
 
 def _body(
-    grid: Grid, filled: np.ndarray, header: bool | None, known: Collection[str]
-) -> tuple[list[str] | None, np.ndarray]:
-    """The header's cells and the numbers of the data rows."""
-    layout = find_layout(grid, filled, header, known)
-    grid.notes += layout.notes
+    grid: Grid, filled: np.ndarray, header: bool | None, known: Collection[str], every_row: bool
+) -> tuple[list[str] | None, list[str], np.ndarray]:
+    """The header's cells, the units and the numbers of the data rows."""
+    if grid.named:
+        return grid.cells.column_names, [""] * grid.cells.num_columns, np.arange(len(filled))
+    top, units, span = find_layout(grid, filled, header, known, every_row)
     # Empty rows at the end are a spreadsheet's leftovers, but a single column that ends with "" means it.
-    padded = grid.separator == NO_SEPARATOR and not filled[layout.stop :].any()
-    rows = np.arange(layout.start, len(filled) if padded else layout.stop)
-    names = None if layout.header is None else row_cells(grid.cells, layout.header)
+    padded = grid.separator == NO_SEPARATOR and not filled[span.stop :].any()
+    rows = np.arange(span.start, len(filled) if padded else span.stop)
+    names = None if top is None else row_cells(grid.cells, top)
     if names:  # files that were joined repeat their header
         repeats = rows
         for column, name in zip(grid.cells.columns, names, strict=True):
-            same = pc.equal(column.take(repeats), name).fill_null(not name)
-            repeats = repeats[np.asarray(same)]
+            repeats = repeats[np.asarray(pc.equal(column.take(repeats), name).fill_null(not name))]
         if 0 < len(repeats) < np.count_nonzero(filled[rows]):
             grid.notes.append(f"Skipped {len(repeats)} repeat(s) of the header, from line {repeats[0] + 1}.")
             rows = np.setdiff1d(rows, repeats)
@@ -172,11 +145,11 @@ def _body(
     if width > 1:  # in a single column, a blank line is a missing value
         rows = rows[(filled[rows] > 0) | (grid.widths[rows] > 1)]
     used = [at for at, column in enumerate(grid.cells.columns, 1) if _filled(column)[rows].any()][-1]
-    if names and grid.widths[layout.header] == width - 1 and used == width:
+    if names and grid.widths[top] == width - 1 and used == width:
         names = ["", *names[:-1]]  # R's write.table has no header cell for the row names
-    elif names and grid.widths[layout.header] < min(used, width):
+    elif names and grid.widths[top] < min(used, width):
         raise InputError(
-            f"The header has {grid.widths[layout.header]} cells and the rows have {width}. Check --separator, "
+            f"The header has {grid.widths[top]} cells and the rows have {width}. Check --separator, "
             "and put quotes around values that hold it."
         )
     ragged = (filled[rows] > 0) & (grid.widths[rows] < min(used, width))
@@ -184,11 +157,9 @@ def _body(
         ragged |= _filled(column)[rows]
     if ragged.any():
         row = rows[ragged.argmax()]
-        raise InputError(
-            f"Line {row + 1} has {grid.widths[row]} cell(s) where other rows have {width}. "
-            "Correct the line, or give --separator."
-        )
-    return names, rows
+        count = f"{grid.widths[row]} cell(s) where other rows have {width}"
+        raise InputError(f"Line {row + 1} has {count}. Correct the line, or give --separator.")
+    return names, units, rows
 
 
 def _unique_names(given: list[str], notes: list[str]) -> list[str]:

@@ -1,10 +1,13 @@
 """Writing a table whose text stays text."""
 
-import math
+import io
 import re
 import sys
+from contextlib import suppress
+from datetime import date, time, timedelta
+from decimal import Decimal
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import pandas as pd
 import pyarrow as pa
@@ -13,34 +16,44 @@ import pyarrow.csv
 
 from rbfga.errors import InputError
 from rbfga.files import PathLike, replacing
+from rbfga.tables.sources import spell
 from rbfga.text import printable
 
 MAX_SHEET_ROWS, MAX_SHEET_COLUMNS = 1_048_575, 16_384
 _FORMULA = re.compile(r"\s*(?![-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\Z)[-+=@].", re.DOTALL)
+_BEYOND_A_SHEET = re.compile(r"\.\d{3}0*[1-9]|:.*[-+]|^1[0-8]\d\d-")  # microseconds, a zone, a date before 1900
 
 
 def write_table(frame: pd.DataFrame, path: PathLike | None = None) -> None:
     """Write Parquet, xlsx, TSV or else CSV, by the suffix; without a path, CSV to standard output."""
-    table = pa.table([pa.array(values, from_pandas=True) for _, values in frame.items()], list(map(str, frame.columns)))
     if path is None:
         sys.stdout.flush()
-        _write_text(table, sys.stdout.buffer, ",")
+        _write_text(frame, sys.stdout.buffer, ",")
         sys.stdout.buffer.flush()
         return
     suffix = Path(path).suffix.lower()
     if suffix in (".xls", ".xlsm", ".xlsb", ".ods"):
         raise InputError(f"Cannot write {suffix} files. Use .xlsx, .csv, .tsv or .parquet.")
-    if suffix == ".xlsx" and (len(table) > MAX_SHEET_ROWS or table.num_columns > MAX_SHEET_COLUMNS):
+    if suffix == ".xlsx" and (len(frame) > MAX_SHEET_ROWS or frame.shape[1] > MAX_SHEET_COLUMNS):
         raise InputError(f"A sheet holds {MAX_SHEET_ROWS:,} rows of {MAX_SHEET_COLUMNS:,} cells. Use .csv or .parquet.")
     with replacing(path) as temporary, temporary.open("wb") as stream:
         if suffix in (".parquet", ".pq"):
             from pyarrow.parquet import write_table as write_parquet
 
-            write_parquet(table, stream)
+            write_parquet(_arrow(frame), stream)
         elif suffix == ".xlsx":
-            _write_workbook(table, stream)
+            stream.write(_workbook(frame))
         else:
-            _write_text(table, stream, "\t" if suffix in (".tsv", ".tab") else ",")
+            _write_text(frame, stream, "\t" if suffix in (".tsv", ".tab") else ",")
+
+
+def _arrow(frame: pd.DataFrame) -> pa.Table:
+    """A column that mixes types, as a sheet's may, becomes text."""
+    arrays = []
+    for _, values in frame.items():
+        mixed = values.dtype == object and len(kinds := set(map(type, values.dropna()))) > 1 and kinds != {int, float}
+        arrays.append(pa.array(values.map(spell, na_action="ignore") if mixed else values, from_pandas=True))
+    return pa.table(arrays, list(map(str, frame.columns)))
 
 
 def _inert(text: str) -> str:
@@ -48,10 +61,12 @@ def _inert(text: str) -> str:
     return "'" * bool(_FORMULA.match(text)) + printable(text)
 
 
-def _write_text(table: pa.Table, stream: BinaryIO, separator: str) -> None:
-    columns = []
+def _write_text(frame: pd.DataFrame, stream: BinaryIO, separator: str) -> None:
+    table, columns = _arrow(frame), []
     for column in table.columns:
-        if pa.types.is_dictionary(column.type) or column.type in (pa.string(), pa.large_string()):
+        if pa.types.is_duration(column.type) or pa.types.is_nested(column.type) or "binary" in str(column.type):
+            column = pa.chunked_array([[None if cell is None else spell(cell) for cell in column.to_pylist()]], "str")
+        if pa.types.is_dictionary(column.type) or column.type in (pa.string(), pa.large_string(), pa.string_view()):
             encoded = column.cast(pa.string()).combine_chunks().dictionary_encode()
             guarded = pa.array([_inert(text) for text in encoded.dictionary.to_pylist()], pa.string())
             column = pc.take(guarded, encoded.indices)
@@ -65,23 +80,29 @@ def _write_text(table: pa.Table, stream: BinaryIO, separator: str) -> None:
     pyarrow.csv.write_csv(pa.table(columns, names), stream, options)
 
 
-def _write_workbook(table: pa.Table, stream: BinaryIO) -> None:
+def _workbook(frame: pd.DataFrame) -> bytes:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
-    book = Workbook(write_only=True)
+    book, content = Workbook(write_only=True), io.BytesIO()
     sheet = book.create_sheet("Sheet1")
 
-    def cell(value: object) -> object:
-        if not isinstance(value, str | float):
+    def cell(value: Any) -> object:
+        """What a sheet would round or refuse, such as a 16-digit id or a time with a zone, is written as text."""
+        if isinstance(value, bool | date | time | timedelta) and not _BEYOND_A_SHEET.search(str(value)):
             return value
         # The type is set by hand, or =1+1 would be a formula and floats would be cut to 16 digits.
-        written = WriteOnlyCell(sheet, printable(str(value)))
-        written.data_type = "n" if isinstance(value, float) and math.isfinite(value) else "s"
+        written = WriteOnlyCell(sheet, printable(spell(value)))
+        short = isinstance(value, int | Decimal) and Decimal(f"{value:.15g}") == value
+        written.data_type = "n" if short or (isinstance(value, float) and abs(value) < float("inf")) else "s"
         return written
 
-    sheet.append([cell(name) for name in table.column_names])
-    for batch in table.to_batches(10_000):
-        for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
-            sheet.append([cell(value) for value in row])
-    book.save(stream)
+    try:
+        sheet.append([cell(str(name)) for name in frame.columns])
+        for row in frame.itertuples(index=False, name=None):
+            sheet.append([None if pd.isna(value) is True else cell(value) for value in row])
+        book.save(content)
+    finally:
+        with suppress(Exception):  # left open on a full disk, the sheet would print tracebacks when it is collected
+            sheet.close()
+    return content.getvalue()

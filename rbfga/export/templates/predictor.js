@@ -12,14 +12,20 @@ function createPredictor(model) {
   function code(column, value) {
     if (value === null || value === undefined || Number.isNaN(value)) return NaN;
     if (column.levels === null) {
-      if (value !== "" && Number.isFinite(Number(value))) return Number(value);
+      // Number() would make 0 of blank text, and milliseconds of a Date.
+      const readable = typeof value !== "object" && String(value).trim() !== "";
+      if (readable && Number.isFinite(Number(value))) return Number(value);
       throw new RangeError(`Input ${JSON.stringify(column.name)} is not a finite number.`);
     }
     const exact = column.levels.indexOf(String(value));
     if (exact >= 0 || typeof value === "string") return exact;
     // Levels were written by Python, which spells true and 0.00001 differently.
-    if (typeof value === "boolean") return column.levels.indexOf(value ? "True" : "False");
-    return column.levels.findIndex((level) => level.trim() !== "" && Number(level) === value);
+    if (typeof value === "boolean") {
+      const spelled = column.levels.indexOf(value ? "True" : "False");
+      return spelled >= 0 ? spelled : column.levels.findIndex((level) => level.toLowerCase() === String(value));
+    }
+    if (Number.isInteger(value)) return column.levels.indexOf(String(BigInt(value)));
+    return column.levels.findIndex((level) => level.includes("e") && Number(level) === value);
   }
 
   const isList = (value) => Array.isArray(value) || ArrayBuffer.isView(value);
