@@ -169,7 +169,7 @@ def _sniff(lines: list[str]) -> str:
     body = lines[len(lines) // 2 :][-30:]  # past any title
     if not re.search(r"[\s,;|]", lines[0]) and re.search(r"[^-+\d.,\seEdD]", body[-1]) and is_quantity(body).all():
         return NO_SEPARATOR  # one column of cells such as 500 g
-    if (spaced := _is_spaced(body)) or _is_tabbed(body):
+    if (spaced := _is_spaced(body) and not re.fullmatch(r"\S*[,;]\S*", lines[0])) or _is_tabbed(body):
         return " " if spaced else "\t"
     if "," not in lines[0] and all(re.fullmatch(r"\s*(-?\d+(,\d+)?|[^,;\t|]*)\s*", line) for line in lines):
         return NO_SEPARATOR

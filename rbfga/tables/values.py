@@ -42,7 +42,7 @@ _DATE = (
 )
 _CLOCK = r"(?i)^(?P<hours>\d+):(?P<minutes>\d\d)(?::(?P<seconds>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m|)$"
 _ZONE = r"(?i)\d:\d\d[\d:.,]* ?([ap]\.?m\.?)? ?(Z|UTC|GMT|[-+][\d:]+)?$"  # EST and its like name several zones
-_POWER = r"\d[⁻⁺]?\p{No}+$"
+_POWER = r"^[-+\d.,x\xd7· ]*\d[⁻⁺]?\p{No}+( .*)?$"
 
 
 def key(text: str) -> str:
