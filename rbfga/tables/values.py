@@ -256,10 +256,10 @@ class Column:
         counts: Counter[str] = Counter()
         for spelling, count in zip(spellings, np.bincount(encoded.indices), strict=True):
             counts[spelling] += count
-        meaning: dict[str, object] = dict.fromkeys(NO_VALUE)
+        meaning: dict[str, object] = dict.fromkeys(NO_VALUE, np.nan)
         if self.levels is None:
             meaning |= _merge_spellings(counts)
-            if merged := [text for text in counts if meaning[text] not in (None, text)]:
+            if merged := [text for text in counts if meaning[text] not in (np.nan, text)]:
                 notes.append(f"In {self.name!r}, read {merged[0]!r} as {meaning[merged[0]]!r}, and others likewise.")
         else:
             exact = {str(level): level for level in self.levels}
