@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import sys
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,15 +19,41 @@ def _sibling(path: Path) -> Path:
     return path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
 
 
-def _is_stream(path: Path) -> bool:
-    """Devices and pipes must be written to, never replaced."""
-    return path.exists() and not path.is_file() and not path.is_dir()
+def descriptor(path: PathLike) -> int | None:
+    """The open file that a name such as /dev/stdout or /dev/fd/3 stands for."""
+    link = Path(path)
+    if not link.exists():  # which rules out a loop of links, too
+        return None
+    while link.parent.resolve() != Path("/dev/fd").resolve():
+        if not link.is_symlink():
+            return None
+        link = link.parent / link.readlink()
+    return int(link.name) if link.name.isdigit() else None
+
+
+def is_stream(path: Path) -> bool:
+    """Devices, pipes and files that the shell has opened must be written to, never replaced."""
+    return path.exists() and not path.is_dir() and (not path.is_file() or descriptor(path) is not None)
+
+
+@contextmanager
+def _appending(number: int, suffix: str) -> Iterator[Path]:
+    # Opening the name again would empty a file that the shell opened with >>.
+    with tempfile.TemporaryDirectory() as folder:
+        yield (temporary := Path(folder, f"output{suffix}"))
+        sys.stdout.flush()
+        with temporary.open("rb") as written, os.fdopen(number, "wb", closefd=False) as stream:
+            shutil.copyfileobj(written, stream)
 
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path, which takes the place of `path` once it is whole and on disk."""
-    if _is_stream(Path(path)):
+    if (number := descriptor(path)) is not None:
+        with _appending(number, Path(path).suffix) as temporary:
+            yield temporary
+        return
+    if is_stream(Path(path)):
         yield Path(path)
         return
     target = Path(path).resolve()
@@ -52,7 +80,7 @@ def check_writable(path: PathLike, *inputs: PathLike) -> None:
         raise InputError(f"{path} is also an input, and would be overwritten. Choose another output path.")
     if target.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file.")
-    if _is_stream(target):
+    if is_stream(target):
         return
     probe = _sibling(target.resolve())
     try:

@@ -101,6 +101,7 @@ def test_summary_escapes_control_characters(read):
 
 def test_match_by_name_keeps_every_row(read):
     X = match(read(MIXED), ["KIND", "flow rate"], {"KIND": ["A", "B"]})
+    X = X.where(X.notna(), NAN)  # pandas 2 has None for missing text
     np.testing.assert_equal(X.to_dict("list"), {"KIND": ["A", "B", "A", NAN, "B"], "flow rate": [1.5, NAN, 3, NAN, 4]})
 
 

@@ -45,7 +45,8 @@ def assert_holds(table, expected):
 
 
 def one_column(read, cells, **options):
-    return frame_of(read("a\tb\n" + "".join(f"{cell}\t7\n" for cell in cells), **options))["a"].tolist()
+    values = frame_of(read("a\tb\n" + "".join(f"{cell}\t7\n" for cell in cells), **options))["a"]
+    return [NAN if value is None else value for value in values]  # pandas 2 has None for missing text
 
 
 SPACED = CLEAN.replace(",,", ",NA,")

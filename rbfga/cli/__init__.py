@@ -46,7 +46,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", r"Glyph \d+")  # one for each character that the plots' font lacks
             warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
-            app(args=arguments, prog_name="rbfga")
+            app(args=arguments, prog_name="rbfga", obj=list(sys.argv[1:] if arguments is None else arguments))
     except InputError as error:
         cause = str(error)
     except OSError as error:

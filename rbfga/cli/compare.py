@@ -9,9 +9,11 @@ from typer import Exit, Option
 
 from rbfga import limits
 from rbfga.cli.console import note, say, show_table
-from rbfga.cli.figures import ImageFormat, NamedFigures, PlotFolder, announce
-from rbfga.cli.interrupts import INTERRUPTED
+from rbfga.cli.figures import ImageFormat, NamedFigures, PlotFolder, announce, identity
+from rbfga.cli.interrupts import INTERRUPTED, one_interrupt
 from rbfga.cli.options import Columns, DataSource, Jobs, Reading, Scheduler, Seed, workers
+from rbfga.cli.outputs import check_ours
+from rbfga.cli.privacy import warn_of_rows
 from rbfga.cli.progress import showing_progress
 from rbfga.errors import InputError
 from rbfga.files import check_writable
@@ -29,6 +31,7 @@ METHODS: dict[str, dict[str, Any]] = {
 UNITS = 16
 
 
+@one_interrupt()
 def compare(
     data: DataSource,
     out: Annotated[
@@ -60,9 +63,12 @@ def compare(
     check_positive("--max-time", max_time)
     n_jobs = workers(jobs, scheduler)
     case, usual_units = _case(data, columns, reading, time_series)
-    folder = PlotFolder.checked(out or Path(f"compare-{case.name}"), Path(data), image_format)
+    folder = PlotFolder.checked(out, Path(data), image_format, default=Path(f"compare-{case.name}"))
     Log.prepare(folder.path, data)
     check_writable(summary_file := folder.path / "summary.csv", data)
+    if out is None:
+        for file in summary_file, *(folder.path / f"network-{position}.json" for position in range(len(METHODS))):
+            check_ours(file)
 
     units, kind = centers or usual_units, RBFClassifier if case.classes else RBFRegressor
     trials = [
@@ -80,10 +86,12 @@ def compare(
     log.save(folder.path)
     write_table(log.summary(BASELINE), summary_file)
     split = case.split(seed)
-    written = folder.write(log_figures(log, split.X, split.y))  # before the table, so that a closed pipe costs no plot
+    # Before the table, so that a closed pipe costs no plot.
+    written = folder.write(log_figures(log, split.X, split.y), _identity(log))
     _show(log)
     note(f"Wrote the log and summary.csv to {folder.path}")
     announce(written)
+    warn_of_rows(folder.path, log.networks.values(), "To keep rows private, share only its CSVs and convergence plot.")
     if len(failures := log.failures):
         first = failures.iloc[0]
         raise InputError(f"{len(failures)} run(s) failed, as runs.csv lists. {first['method']}: {first['failure']}")
@@ -124,15 +132,19 @@ def log_figures(log: "Log", X: Any = None, y: Any = None) -> NamedFigures:
         yield "fit", fit_figure(networks, X, y)
 
 
+def _identity(log: "Log") -> str:
+    return identity(log.runs[["test_error", "seconds"]].to_csv(float_format="%.6g"))
+
+
 def redraw(folder: Path, data: str | None, reading: Reading, out: Path | None, image_format: str) -> None:
     """`rbfga plot` for the folder that a comparison wrote."""
     from rbfga.cli.data import load_examples
     from rbfga.runner import Log
 
     log = Log.load(folder)
-    plots = PlotFolder.checked(out or folder, folder / "settings.json", image_format, data or folder)
+    plots = PlotFolder.checked(out, folder / "settings.json", image_format, data or folder, default=folder)
     rows = load_examples(data, reading, next(iter(log.networks.values()))) if data and log.networks else ()
-    announce(plots.write(log_figures(log, *rows)))
+    announce(plots.write(log_figures(log, *rows), _identity(log)))
 
 
 def _show(log: "Log") -> None:

@@ -7,7 +7,8 @@ from typer import Option
 
 from rbfga.cli.console import note
 from rbfga.cli.options import ModelPath, OptionalData, Reading
-from rbfga.files import check_writable, replacing
+from rbfga.cli.outputs import Output
+from rbfga.cli.privacy import warn_of_rows
 
 
 def explore(
@@ -23,9 +24,11 @@ def explore(
     from rbfga.network.storage import ModelFile
 
     saved = ModelFile.load(model)
-    out = out or model.with_suffix(".html")
-    check_writable(out, model, data or model)
+    output = Output.checked(out, model.with_suffix(".html"), model, data or model)
     X, y = load_examples(data, reading, saved.network) if data else (None, None)
-    with replacing(out) as temporary:
+    with output.writing() as temporary:
         temporary.write_text(page(saved, X, y), encoding="utf-8")
-    note(f"Wrote {out}")
+    note(f"Wrote {output.path}")
+    if data:
+        note(f"Note: the page holds rows of {data}. To keep them private, leave out DATA.")
+    warn_of_rows("the page", [saved.network, *(snapshot.network for snapshot in saved.replay)])

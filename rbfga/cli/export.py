@@ -8,8 +8,9 @@ from typer import Option
 
 from rbfga.cli.console import note
 from rbfga.cli.options import FrontPoint, ModelPath
+from rbfga.cli.outputs import Output
+from rbfga.cli.privacy import warn_of_rows
 from rbfga.errors import InputError
-from rbfga.files import check_writable, replacing
 
 
 def export(
@@ -28,13 +29,14 @@ def export(
     if to not in exporting.SUFFIXES:
         raise InputError(f"--to takes one of {', '.join(exporting.SUFFIXES)}, not {to!r}.")
     saved = ModelFile.load(model)
-    code = exporting.export(saved.with_centers(centers) if centers else saved.network, to)
+    network = saved.with_centers(centers) if centers else saved.network
+    code = exporting.export(network, to)
     if out == Path("-"):
         sys.stdout.buffer.write(code)
         sys.stdout.buffer.flush()
-        return
-    out = out or model.with_suffix(exporting.SUFFIXES[to])
-    check_writable(out, model)
-    with replacing(out) as temporary:
-        temporary.write_bytes(code)
-    note(f"Wrote {out}")
+    else:
+        output = Output.checked(out, model.with_suffix(exporting.SUFFIXES[to]), model)
+        with output.writing() as temporary:
+            temporary.write_bytes(code)
+        note(f"Wrote {output.path}")
+    warn_of_rows("the export", [network])

@@ -1,5 +1,7 @@
 """The folder of figures that goes with a model."""
 
+import hashlib
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from rbfga.cli.console import note
+from rbfga.cli.outputs import foreign, keep_previous
 from rbfga.errors import InputError
-from rbfga.files import PathLike, check_writable
+from rbfga.files import PathLike, check_writable, is_stream
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,26 +25,41 @@ FORMATS = ("png", "pdf", "svg")
 HELD_OUT = "held-out-"
 _ACCURACY = ("predicted", "residuals", "confusion")
 _NAMES = ("convergence", "front", "relevance", "fit", *_ACCURACY, *(HELD_OUT + name for name in _ACCURACY))
+STAMP = "rbfga plot of "  # in each file's metadata, before the `identity` of what it shows
 
 ImageFormat = Annotated[
     str, Option("--format", metavar="|".join(FORMATS), help="The plots' format.", rich_help_panel="Plots")
 ]
 
 
+def identity(shown: "RBFNetwork | str") -> str:
+    """Tells one network, or the text of one log, from another."""
+    return hashlib.sha256(shown.encode() if isinstance(shown, str) else shown.weights.tobytes()).hexdigest()[:16]
+
+
+def _beside(model: Path) -> Path:
+    return model.parent / f"{model.stem}-plots"
+
+
 @dataclass(frozen=True)
 class PlotFolder:
     path: Path
     image_format: str
+    is_default: bool
 
     @staticmethod
-    def checked(path: Path | None, model: Path, image_format: str, *inputs: PathLike) -> "PlotFolder":
-        """The folder at `path`, or beside the model. Refuses one that cannot be written; creates nothing yet."""
+    def checked(
+        path: Path | None, model: Path, image_format: str, *inputs: PathLike, default: Path | None = None
+    ) -> "PlotFolder":
+        """The folder at `path`, else `default`, else beside the model. Refuses one that cannot be written."""
         if image_format not in FORMATS:
             raise InputError(f"--format takes one of {', '.join(FORMATS)}, not {image_format!r}.")
-        folder = PlotFolder(path or model.parent / f"{model.stem}-plots", image_format)
+        folder = PlotFolder(path or default or _beside(model), image_format, path is None)
         if folder.path.is_dir():
-            for name in _NAMES:
-                check_writable(folder.file(name), model, *inputs)
+            for file in map(folder.file, _NAMES):
+                check_writable(file, model, *inputs)
+                if folder.is_default and file.is_file() and not _may_be_ours(file.read_bytes()):
+                    raise foreign(file, "--out or --plots")
         elif folder.path.exists() or folder.path.resolve() == model.resolve():
             raise InputError(f"{folder.path} is a file. Give a folder for the plots.")
         else:
@@ -51,15 +69,38 @@ class PlotFolder:
     def file(self, name: str) -> Path:
         return self.path / f"{name}.{self.image_format}"
 
-    def write(self, figures: NamedFigures) -> list[Path]:
+    def write(self, figures: NamedFigures, shown: str) -> list[Path]:
+        """`shown` is the `identity` of the figures' subject."""
         from rbfga.plots import save
 
+        self.retire(shown)
         written = []
         for name, figure in figures:
             self.path.mkdir(exist_ok=True)
-            save(figure, self.file(name))
+            save(figure, self.file(name), STAMP + shown)
             written.append(self.file(name))
         return written
+
+    def retire(self, shown: str) -> None:
+        """Remove the plots of any other model. One without a stamp may be the user's, and is only renamed."""
+        for file in (self.path / f"{name}.{suffix}" for name in _NAMES for suffix in FORMATS):
+            content = file.read_bytes() if file.is_file() else b""
+            if stamp := re.search(STAMP.encode() + rb"(\w{16})", content):
+                if stamp[1] != shown.encode():
+                    file.unlink()
+            elif self.is_default and _may_be_ours(content):
+                keep_previous(file)
+                file.unlink()
+
+
+def _may_be_ours(content: bytes) -> bool:
+    return STAMP.encode() in content or b"matplotlib.org" in content
+
+
+def retire_plots(model: Path, network: "RBFNetwork") -> None:
+    """After a model file has changed, so that the folder beside it never shows the one before."""
+    if not is_stream(model):
+        PlotFolder(_beside(model), FORMATS[0], is_default=True).retire(identity(network))
 
 
 @dataclass(frozen=True)
@@ -75,7 +116,7 @@ class Plotting:
 
     def folder(self, model: Path, *inputs: PathLike) -> PlotFolder | None:
         # Nothing belongs beside a device or a pipe.
-        if self.no_plots or (self.plots is None and model.exists() and not model.is_file()):
+        if self.no_plots or (self.plots is None and is_stream(model)):
             return None
         return PlotFolder.checked(self.plots, model, self.image_format, *inputs)
 

@@ -7,8 +7,9 @@ from typing import Annotated
 from typer import Option
 
 from rbfga.cli.console import note
-from rbfga.cli.figures import Plotting, announce, front_figures
+from rbfga.cli.figures import Plotting, announce, front_figures, identity, retire_plots
 from rbfga.cli.options import FrontPoint, ModelPath
+from rbfga.cli.privacy import warn_of_rows_in_model
 from rbfga.cli.report import show_front
 from rbfga.errors import InputError
 from rbfga.files import check_writable
@@ -34,6 +35,8 @@ def front(
         saved = replace(saved, network=saved.with_centers(centers))
         saved.save(out)
         note(f"Wrote {out}, with the {saved.network.n_centers}-unit network")
+        warn_of_rows_in_model(out, saved)
+        retire_plots(out, saved.network)
     show_front(saved)
     if folder:
-        announce(folder.write(front_figures(saved)))
+        announce(folder.write(front_figures(saved), identity(saved.network)))

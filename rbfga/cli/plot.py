@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from rbfga.cli.compare import redraw
-from rbfga.cli.figures import ImageFormat, PlotFolder, accuracy_figures, announce, model_figures
+from rbfga.cli.figures import ImageFormat, PlotFolder, accuracy_figures, announce, identity, model_figures
 from rbfga.cli.options import ModelPath, OptionalData, Reading
 from rbfga.errors import InputError
 
@@ -38,7 +38,7 @@ def plot(
         X, y = load_examples(data, reading, saved.network)
         accuracy = accuracy_figures(saved.network, y, saved.network.predict(X), held_out=False)
         figures = chain(accuracy, model_figures(saved, X, y))
-    written = folder.write(figures)
+    written = folder.write(figures, identity(saved.network))
     if not written:
         raise InputError(f"{model} holds a network and no record of its fit. Give DATA to draw its predictions.")
     announce(written)

@@ -1,58 +1,62 @@
 """The options of `rbfga fit` that become an estimator's parameters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from typer import Option
 
-from rbfga.cli.options import Jobs, Scheduler, Seed, workers
+from rbfga.cli.options import Jobs, Scheduler, workers
 from rbfga.errors import InputError
 
 
-def _option(*names: str, metavar: str | None = None, help: str, **more: Any) -> Any:
-    return Option(*names, metavar=metavar, help=help, rich_help_panel="Network and search", **more)
+def _option(default: str | bool, metavar: str | None, help: str, **more: Any) -> Any:
+    return Option(metavar=metavar, help=help, show_default=default, rich_help_panel="Network and search", **more)
 
 
 @dataclass(frozen=True)
 class Settings:
-    centers: Annotated[int | None, _option(metavar="K", min=1, help="The number of units.", show_default="evolved")] = (
-        None
-    )
-    max_centers: Annotated[int, _option(metavar="K", min=1, help="The most units that may evolve.")] = 256
-    method: Annotated[str, _option(metavar="NAME", help="memetic, ga, gradient, two-stage or exact.")] = "memetic"
-    init: Annotated[str, _option(metavar="NAME", help="The start: kmeans, som, tree, subset or random.")] = "kmeans"
-    basis: Annotated[str, _option(metavar="NAME", help="gaussian, inverse-multiquadric or multiquadric.")] = "auto"
-    power: Annotated[float | None, _option(metavar="P", help="The inverse multiquadric's power.")] = None
-    radii: Annotated[str, _option(metavar="SHAPE", help="spherical, elliptical, or fixed: 2 or 2,0.5.")] = "auto"
-    alpha: Annotated[str, _option(metavar="RIDGE", help="The ridge: a number from 0 up.")] = "auto"
-    bias: Annotated[bool, _option(help="Whether the network adds a constant.")] = True
-    scale: Annotated[bool, _option(help="Whether inputs are standardised.")] = True
-    max_time: Annotated[float | None, _option(metavar="SECONDS", help="Stop then, with the best so far.")] = None
-    effort: Annotated[float, _option(metavar="FACTOR", help="Multiplies the search's work.")] = 1.0
-    seed: Seed = 0
+    """None is an option that was not given: the estimator's default holds, or what a resumed model remembers."""
+
+    centers: Annotated[int | None, _option("evolved", "K", "The number of units.", min=1)] = None
+    max_centers: Annotated[int | None, _option("256", "K", "The most units that may evolve.", min=1)] = None
+    method: Annotated[str | None, _option("memetic", "NAME", "memetic, ga, gradient, two-stage or exact.")] = None
+    init: Annotated[str | None, _option("kmeans", "NAME", "The start: kmeans, som, tree, subset or random.")] = None
+    basis: Annotated[str | None, _option("auto", "NAME", "gaussian, inverse-multiquadric or multiquadric.")] = None
+    power: Annotated[float | None, _option(False, "P", "The inverse multiquadric's power.")] = None
+    radii: Annotated[str | None, _option("auto", "SHAPE", "spherical, elliptical, or fixed: 2 or 2,0.5.")] = None
+    alpha: Annotated[str | None, _option("auto", "RIDGE", "The ridge: a number from 0 up.")] = None
+    bias: Annotated[bool | None, _option("bias", None, "Whether the network adds a constant.")] = None
+    scale: Annotated[bool | None, _option("scale", None, "Whether inputs are standardised.")] = None
+    max_time: Annotated[float | None, _option(False, "SECONDS", "Stop then, with the best so far.")] = None
+    effort: Annotated[float | None, _option("1", "FACTOR", "Multiplies the search's work.")] = None
+    seed: Annotated[int | None, _option("0", "N", "Seed of the search.", min=0, max=2**32 - 1)] = None
     jobs: Jobs = None
     scheduler: Scheduler = None
 
-    def parameters(self) -> dict[str, Any]:
-        """The estimator's parameters, which it checks itself; only the text of numbers is read here."""
-        from rbfga.network.bases import Basis
+    def parameters(self, held: dict[str, Any]) -> dict[str, Any]:
+        """The estimator's `held` parameters, overruled. It checks them; only the text of numbers is read here."""
+        from rbfga import Basis, Search
 
         if self.power is not None and self.basis != "inverse-multiquadric":
             raise InputError("--power goes with --basis inverse-multiquadric. Add that, or leave --power out.")
-        return {
-            "n_centers": self.centers or "auto",
+        given = {
+            "n_centers": self.centers or (self.max_centers and "auto"),
             "max_centers": self.max_centers,
             "method": self.method,
             "init": self.init,
-            "basis": self.basis if self.power is None else Basis(self.basis, self.power),
-            "radii": _numbers_or_word(self.radii),
-            "alpha": _numbers_or_word(self.alpha),
+            "basis": self.basis if self.power is None else Basis("inverse-multiquadric", self.power),
+            "radii": self.radii and _numbers_or_word(self.radii),
+            "alpha": self.alpha and _numbers_or_word(self.alpha),
             "bias": self.bias,
             "scale": self.scale,
             "max_time": self.max_time,
             "n_jobs": workers(self.jobs, self.scheduler),
             "random_state": self.seed,
         }
+        held = held | {"search": held["search"] or Search(), "random_state": held["random_state"] or 0}
+        if self.effort is not None:  # a remembered time or number of generations would leave it without effect
+            held |= {"search": replace(held["search"], effort=self.effort, generations=None), "max_time": None}
+        return held | {name: value for name, value in given.items() if value is not None}
 
 
 def _numbers_or_word(text: str) -> str | float | list[float]:

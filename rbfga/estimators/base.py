@@ -12,9 +12,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rbfga.errors import InputError
-from rbfga.estimators import options
+from rbfga.estimators import history, options, remembering
 from rbfga.estimators.fitting import Fit, Fitting
 from rbfga.estimators.intake import Targets, checked_weights, describe_columns
+from rbfga.estimators.privacy import RowFinder
 from rbfga.files import PathLike
 from rbfga.network.bases import Basis
 from rbfga.network.encoding import from_arrow
@@ -23,8 +24,6 @@ from rbfga.network.storage import ModelFile, Snapshot, at_most
 from rbfga.search.run import INTERRUPTED
 from rbfga.search.settings import Search, check_count
 from rbfga.search.workers import one_blas_thread
-
-SNAPSHOTS = 100
 
 
 class RBFEstimator(BaseEstimator):
@@ -124,7 +123,13 @@ class RBFEstimator(BaseEstimator):
         weights = checked_weights(sample_weight, len(X))
         with one_blas_thread():
             fitting = Fitting(settings, describe_columns(X, targets), X, targets, weights)
-        self._adopt(fitting.run(X, groups, began, previous))
+        stored = remembering.remembered(settings, groups)
+        if previous is not None:
+            remembering.warn_of_lost(self._settings, stored)
+            if previous.held_out_error is None and previous.classes is None:
+                previous = replace(previous, held_out_error=history.searched_rmse(self.history_))
+        fit = fitting.run(X, groups, began, previous)
+        self._conclude(fit, RowFinder(fitting.columns, fitting.scaling.scale), previous, stored)
         if self.stop_reason_ == INTERRUPTED:
             raise KeyboardInterrupt
         return self
@@ -156,9 +161,18 @@ class RBFEstimator(BaseEstimator):
         check_is_fitted(self)
         return self._table(X)
 
-    def _adopt(self, fit: Fit, replay: tuple[Snapshot, ...] = ()) -> None:
-        self._loaded_replay = replay
-        self.history_, self.stop_reason_ = pd.DataFrame(fit.history), fit.stop_reason
+    def _conclude(self, fit: Fit, rows: RowFinder, previous: RBFNetwork | None, settings: dict[str, Any]) -> None:
+        """Take on a new fit, while its rows are at hand, after the record of the fit that it went on from."""
+        front = tuple(map(rows.marked, fit.front))
+        network = fit.history["champion"][-1] = front[fit.front.index(fit.network)]
+        goes_on = previous is not None and (previous.features, previous.targets) == (network.features, network.targets)
+        whole = history.continued(self.history_ if goes_on else None, pd.DataFrame(fit.history))
+        replay = history.replay(self._replay if goes_on else (), whole.tail(len(fit.history["champion"])), rows)
+        self._adopt(replace(fit, network=network, front=front), whole, replay, settings)
+
+    def _adopt(self, fit: Fit, record: pd.DataFrame, replay: tuple[Snapshot, ...], settings: dict[str, Any]) -> None:
+        self._replay, self._settings = replay, settings
+        self.history_, self.stop_reason_ = record, fit.stop_reason
         self.held_out_rows_, self.held_out_predictions_ = fit.held_rows, fit.held_predictions
         self._use(fit.network, fit.front)
 
@@ -188,37 +202,33 @@ class RBFEstimator(BaseEstimator):
         other._use(at_most(front, n_centers), front)
         return other
 
-    def save(self, path: PathLike) -> None:
-        """Write the network, the front and the history to one JSON file, atomically."""
+    def model_file(self) -> ModelFile:
+        """What `save` writes: the network, the front, the history, snapshots of the search, and the fit's settings."""
         check_is_fitted(self)
-        numbers = self.history_.drop(columns="champion", errors="ignore").replace([np.inf, -np.inf], np.nan)
-        history = numbers.astype(object).where(numbers.notna(), None).to_dict("list")
         front = tuple(self.front_["network"]) if len(self.front_) > 1 else ()
-        ModelFile(self.network_, front, history, self._replay()).save(path)
+        return ModelFile(self.network_, front, history.as_json(self.history_), self._replay, self._settings)
 
-    def _replay(self) -> tuple[Snapshot, ...]:
-        history = self.history_
-        if "champion" not in history or self.n_features_in_ > 2 or len(history) < 2:
-            return self._loaded_replay
-        # Islands that are judged on different rows can be compared only by their training errors.
-        scores = history[["best_fitness", "train_rmse"]]
-        is_news = (scores < scores.cummin().shift(fill_value=np.inf)).any(axis=1) | (history["phase"] == "final")
-        searched = history[is_news]
-        picks = np.linspace(0, len(searched) - 1, min(len(searched), SNAPSHOTS)).round().astype(int)
-        return tuple(
-            Snapshot(row.phase, row.generation, row.train_rmse, replace(row.champion, coverage=None, errors=None))
-            for row in searched.iloc[picks].itertuples()
-        )
+    def save(self, path: PathLike) -> None:
+        """Write the model to one JSON file, atomically."""
+        self.model_file().save(path)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """A fitted estimator, with default settings, from a model file. This runs no code from the file."""
+        """A fitted estimator, with the settings of its fit, from a model file. This runs no code from the file."""
         stored, model = ModelFile.load(path), cls()
         if is_classifier(model) != (stored.network.classes is not None):
             kind = "RBFRegressor" if stored.network.classes is None else "RBFClassifier"
             raise InputError(f"{path} holds another kind of model. Open it with {kind}.load.")
+        try:
+            model.set_params(**remembering.recalled(stored.settings, model.get_params(deep=False)))
+            options.check(model.get_params(deep=False))
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{path} has settings that cannot be used ({error}). RBFNetwork.load skips them."
+            ) from error
         front, nothing = stored.front or (stored.network,), np.arange(0)
-        model._adopt(Fit(stored.network, front, stored.history, nothing, nothing, "Loaded from a file."), stored.replay)
+        fit = Fit(stored.network, front, stored.history, nothing, nothing, "Loaded from a file.")
+        model._adopt(fit, pd.DataFrame(stored.history), stored.replay, stored.settings)
         return model
 
     def gradient(self, X: Any) -> np.ndarray:

@@ -5,8 +5,11 @@ from scipy.special import ndtri
 
 from rbfga.network.coverage import LEVELS, Coverage, Errors, closeness
 from rbfga.network.design import coefficients, expand, row_blocks
-from rbfga.network.model import RBFNetwork
+from rbfga.network.model import FAR_OUTSIDE, RBFNetwork
 
+FEWEST_ROWS = 5  # that a summary may describe
+STRAY_REACHES = 3  # a row that is this far from its nearest ball would blow that ball up, and is left out
+REACH_STEPS = 8  # radii are rounded up to this many sizes a doubling, since each is one row's distance
 BALLS = 24
 ROWS_PER_BALL = 25
 BORROWED_ROWS = 8  # how many rows' worth of the overall error each ball's estimate starts from
@@ -19,29 +22,82 @@ def _nearest(points: np.ndarray, means: np.ndarray) -> np.ndarray:
     return np.concatenate([(expand(points[:, part]).T @ K.T).argmin(axis=1) for part in parts])
 
 
-def cover(
-    columns: np.ndarray, weights: np.ndarray, offset: np.ndarray, scale: np.ndarray, most: int = BALLS
-) -> Coverage:
-    """Balls around rough clusters of the rows, which are in random order."""
-    points = (columns[:, :50_000] - offset[:, None]) / scale[:, None]
+def _upper_ends(tops: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """From each feature's largest values, descending: a round bound, about as vague as those values are apart."""
+    gaps = tops[:, 0] - tops[:, -1] if tops.shape[1] == FEWEST_ROWS else np.maximum(np.ptp(tops, axis=1), scale)
+    is_shared = gaps == 0
+    gaps = np.where(is_shared, 1, gaps)
+    decades = 10 ** np.floor(np.log10(gaps))
+    steps = decades * np.select([gaps >= 5 * decades, gaps >= 2 * decades], [5, 2], 1)
+    return np.where(is_shared, tops[:, 0], np.maximum(np.ceil(tops[:, 0] / steps) * steps, tops[:, 0]))
+
+
+def _box(columns: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Round bounds of each feature. A few values that lie beyond the rest by more than its width are left out."""
+    ordered, rows = np.sort(columns, axis=1), columns.shape[1]
+    few = min(FEWEST_ROWS - 1, rows // 20)
+    width = ordered[:, -1 - few, None] - ordered[:, few, None]
+    ends = []
+    for tops in -ordered[:, : few + FEWEST_ROWS], ordered[:, ::-1][:, : few + FEWEST_ROWS]:
+        strays = ((tops - tops[:, few, None] > width) & (width > 0)).sum(axis=1, keepdims=True)
+        ends.append(_upper_ends(np.take_along_axis(tops, strays + np.arange(min(rows, FEWEST_ROWS)), axis=1), scale))
+    return 0.0 - ends[0], ends[1]
+
+
+def _means(points: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    return np.array([np.bincount(owners, axis) for axis in points]).T / np.bincount(owners)[:, None]
+
+
+def _reaches(squares: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    reaches = np.zeros(owners.max() + 1)
+    np.maximum.at(reaches, owners, np.sqrt(squares.sum(axis=0)))
+    return np.maximum(reaches, max(np.median(reaches) / 2, 0.05))
+
+
+def _clusters(points: np.ndarray, most: int, is_number: np.ndarray) -> np.ndarray:
+    """Each row's cluster, or -1 for a stray. Clusters that are too small join their neighbours."""
     means = points[:, : int(np.clip(points.shape[1] // ROWS_PER_BALL, 1, most))].T
     # A few rounds of Lloyd's algorithm: KMeans would take longer to set up than a small fit does.
     for sample in *[points[:, :1500]] * 3, points:
         owners = np.unique(_nearest(sample, means), return_inverse=True)[1]
-        counts = np.bincount(owners)
-        means = np.array([np.bincount(owners, axis) for axis in sample]).T / counts[:, None]
+        means = _means(sample, owners)
+    is_large = np.bincount(owners) >= FEWEST_ROWS
+    if is_large.all() or not is_large.any():
+        return owners
+    reaches = _reaches(np.square(points - means[owners].T), owners)[is_large]
+    loose, means, owners = ~is_large[owners], means[is_large], (np.cumsum(is_large) - 1)[owners]
+    nearest = _nearest(points[:, loose], means)
+    # A rare category does not make a row a stray.
+    distances = np.linalg.norm((points[:, loose] - means[nearest].T)[is_number], axis=0)
+    owners[loose] = np.where(distances > STRAY_REACHES * reaches[nearest], -1, nearest)
+    return owners
+
+
+def cover(
+    columns: np.ndarray, weights: np.ndarray, offset: np.ndarray, scale: np.ndarray, most: int = BALLS
+) -> Coverage:
+    """A box, and balls around rough clusters of the rows, which are in random order. Neither gives a row away."""
+    (low, high), total = _box(columns, scale), weights.sum()
+    columns = columns[:, :50_000]
+    rows = np.flatnonzero(((columns >= low[:, None]) & (columns <= high[:, None])).all(axis=0))
+    if 10 * len(rows) < 9 * columns.shape[1]:  # with so many, long tails are the rule
+        rows = np.arange(columns.shape[1])
+    points = (columns[:, rows] - offset[:, None]) / scale[:, None]
+    owners = _clusters(points, most, ~((columns == 0) | (columns == 1)).all(axis=1))
+    points, weights, owners = points[:, owners >= 0], weights[rows[owners >= 0]], owners[owners >= 0]
+    means = _means(points, owners)
     squares = np.square(points - means[owners].T)
-    spreads = np.sqrt(np.array([np.bincount(owners, axis) for axis in squares]).T / counts[:, None])
-    reaches = np.zeros(len(means))
-    np.maximum.at(reaches, owners, np.sqrt(squares.sum(axis=0)))
-    reaches = np.maximum(1.05 * reaches, max(np.median(reaches) / 2, 0.05))
-    shares = np.bincount(owners, weights[: len(owners)]) * weights.sum() / weights[: len(owners)].sum()
-    return Coverage(offset, scale, columns.min(axis=1), columns.max(axis=1), means, spreads, reaches, shares)
+    reaches = 2 ** (np.ceil(REACH_STEPS * np.log2(1.01 * _reaches(squares, owners))) / REACH_STEPS)
+    shares = np.bincount(owners, weights) * total / weights.sum()
+    return Coverage(offset, scale, low, high, means, np.sqrt(_means(squares, owners)), reaches, shares)
 
 
 def local_errors(coverage: Coverage, columns: np.ndarray, residuals: np.ndarray, spread: np.ndarray) -> Errors:
     """From held-out `residuals`, (outputs, rows), in units of the target's `spread`."""
     distances = coverage.distances(columns)
+    # Strays have no ball. Their errors say nothing of the others', and their intervals widen with their distance.
+    if (covered := coverage.remoteness(columns, distances) <= FAR_OUTSIDE).sum() >= FEWEST_ROWS:
+        distances, residuals = distances[:, covered], residuals[:, covered]
     shares = closeness(distances)
     shares /= shares.sum(axis=0)
     squares = np.square(residuals)

@@ -14,6 +14,7 @@ from rbfga import limits
 from rbfga.errors import InputError
 from rbfga.estimators import trust
 from rbfga.estimators.intake import Sample
+from rbfga.estimators.privacy import RowFinder
 from rbfga.estimators.scaling import Scaling
 from rbfga.network.bases import GAUSSIAN
 from rbfga.network.coverage import Coverage
@@ -114,20 +115,27 @@ def _extended(
     if np.mean(np.square(residuals / expected)) > 4 + 12 / columns.shape[1]:
         scaling = Scaling(new.offset, new.scale, np.arange(len(columns)), 0 * spread, spread, float(weights.mean()))
         rows = scaling.rows(columns, residuals, weights).head(NOVEL_ROWS)
-        chromosome, left_out = _local_units(rows, scaling.points(_stand_ins(old, 3 * STAND_INS, rng)), rng)
+        # Earlier batches that were too small for a ball are known only by their units.
+        added = network.centers[len(network.groups[0].centers) :].T
+        stand_ins = [_stand_ins(old, 3 * STAND_INS, rng), added[:, old.remoteness(added, old.distances(added)) > 0]]
+        chromosome, left_out = _local_units(rows, scaling.points(np.hstack(stand_ins)), rng)
         if network.n_centers + chromosome.units > limits.EXACT_ROWS:
             raise InputError(f"Updates would take the network past {limits.EXACT_ROWS:,} units. Fit it afresh.")
         network = replace(network, groups=(*network.groups, scaling.group(chromosome)[0]))
+        if found := int(RowFinder(columns, old.scale).on_rows(network)[-chromosome.units :].sum()):
+            network = replace(network, centers_on_rows=(network.centers_on_rows or 0) + found)
         residuals = left_out * spread
     local = np.maximum(np.sqrt(np.square(residuals / spread).mean(axis=1)) * errors.spread, errors.local.min(axis=0))
+    share, before = weights.sum() / (old.counts.sum() + weights.sum()), network.held_out_error or 0.0
+    overall = math.hypot(before * math.sqrt(1 - share), math.hypot(*local) * math.sqrt(share / len(local)))
+    if columns.shape[1] < trust.FEWEST_ROWS:  # too few to summarise, or to vouch for a region
+        return replace(network, held_out_error=overall)
     balls = {
         name: np.concatenate([getattr(old, name), getattr(new, name)])
         for name in ("means", "spreads", "reaches", "counts")
     }
     coverage = replace(old, low=np.minimum(old.low, new.low), high=np.maximum(old.high, new.high), **balls)
     errors = replace(errors, local=np.vstack([errors.local, np.tile(local, (len(new.counts), 1))]))
-    share, before = weights.sum() / coverage.counts.sum(), network.held_out_error or 0.0
-    overall = math.hypot(before * math.sqrt(1 - share), math.hypot(*local) * math.sqrt(share / len(local)))
     return replace(network, coverage=coverage, errors=errors, held_out_error=overall)
 
 

@@ -15,9 +15,9 @@ LEVELS = np.r_[np.arange(50) / 50, 0.99, 0.995, 0.999]
 
 @dataclass(frozen=True, eq=False)
 class Coverage(Frozen):
-    """A summary of the training inputs: their box, and a few balls that hold them all.
+    """A summary of the training inputs: a rounded box, and a few balls of five rows or more.
 
-    Balls are in standardised features, ``(x - offset) / scale``.
+    Stray rows are in neither. Balls are in standardised features, ``(x - offset) / scale``.
     """
 
     offset: np.ndarray  # (features,)

@@ -37,6 +37,7 @@ class RBFNetwork(Frozen):
     errors: Errors | None = None
     held_out_error: float | None = None  # the RMSE, or the share misclassified, expected on new rows
     input_relevance: np.ndarray | None = None  # (inputs,), summing to 1
+    centers_on_rows: int | None = None  # how many centres are the inputs of training rows; None if not known
 
     def __repr__(self) -> str:
         bases = " + ".join(dict.fromkeys(str(group.basis) for group in self.groups))

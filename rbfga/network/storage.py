@@ -212,6 +212,7 @@ def _network(entry: dict[str, Any]) -> RBFNetwork:
         None if entry["errors"] is None else _errors(entry["errors"], len(entry["coverage"]["means"]), outputs),
         None if entry["held_out_error"] is None else float(_array(entry, "held_out_error")),
         None if entry["input_relevance"] is None else _array(entry, "input_relevance", len(columns)),
+        _typed(entry.get("centers_on_rows"), int, type(None)),
     )
 
 

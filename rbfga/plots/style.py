@@ -74,10 +74,12 @@ def image_format(path: PathLike) -> str:
     return suffix
 
 
-def save(figure: Figure, path: PathLike) -> None:
-    """Write a figure atomically, in the format that the suffix names."""
+def save(figure: Figure, path: PathLike, creator: str | None = None) -> None:
+    """Write a figure atomically, in the format that the suffix names. PNG, PDF and SVG can name their `creator`."""
     with replacing(path) as temporary:
-        figure.savefig(temporary, format=image_format(path), dpi=200)
+        figure.savefig(
+            temporary, format=image_format(path), dpi=200, metadata={"Creator": creator} if creator else None
+        )
 
 
 def thinned(rows: int) -> np.ndarray:

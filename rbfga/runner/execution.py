@@ -1,5 +1,6 @@
 """Running trials through joblib."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures.process import BrokenProcessPool
@@ -13,6 +14,7 @@ from joblib import Parallel, delayed
 from rbfga.cluster import active_client, on_cluster
 from rbfga.errors import InputError
 from rbfga.files import PathLike, check_writable
+from rbfga.orphans import end_with_parent
 from rbfga.runner.log import Log
 from rbfga.runner.measuring import Outcome, measure
 from rbfga.runner.provenance import environment, fingerprint
@@ -91,21 +93,21 @@ def _check(trials: list[Trial]) -> None:
 def _perform_all(runs: dict[str, tuple[Trial, int]], n_jobs: int | None) -> Generator[tuple[str, Outcome], None, None]:
     cases = {trial.case.digest: trial.case for trial, _ in runs.values()}
     places: dict[str, Any] = cases
-    remote = {}
+    backend: dict[str, Any] = {"initializer": end_with_parent, "initargs": (os.getpid(),)}
     with ExitStack() as stack:
         if (client := active_client()) is not None:
             from rbfga.sharing import RemoteBackend, shelved
 
             shelf = stack.enter_context(shelved(client, cases))
             places = {digest: (shelf, digest) for digest in cases}
-            remote = {"backend": RemoteBackend(client=client), "pre_dispatch": "all"}  # late workers get work too
+            backend = {"backend": RemoteBackend(client=client), "pre_dispatch": "all"}  # late workers get work too
         jobs = (
             _Job(key, places[trial.case.digest], trial.estimator, seed, _keeps(trial, seed))
             for key, (trial, seed) in runs.items()
         )
         try:
             # Bound by `partial`, since Dask would scatter a large argument.
-            yield from Parallel(n_jobs, batch_size=1, return_as="generator_unordered", **remote)(
+            yield from Parallel(n_jobs, batch_size=1, return_as="generator_unordered", **backend)(
                 delayed(partial(_perform, job))() for job in jobs
             )
         except BrokenProcessPool as error:

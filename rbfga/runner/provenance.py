@@ -81,7 +81,10 @@ def described(value: Any) -> Any:
     if isinstance(value, type | FunctionType):
         return value.__qualname__
     if hasattr(value, "get_params"):
-        return {"class": type(value).__name__} | described(value.get_params(deep=False))
+        parameters = value.get_params(deep=False)
+        if hasattr(start := parameters.get("init"), "__len__") and not isinstance(start, str):
+            parameters["init"] = f"{len(start)} given centres"  # they are often rows
+        return {"class": type(value).__name__} | described(parameters)
     if is_dataclass(value):
         return described({part.name: getattr(value, part.name) for part in fields(value)})
     if isinstance(value, Mapping):
