@@ -67,9 +67,7 @@ def recalled(settings: dict[str, Any], known: dict[str, Any]) -> dict[str, Any]:
     if isinstance(cv := parameters.get("cv"), dict):
         arguments = dict(cv)
         parameters["cv"] = SPLITTERS[arguments.pop("splitter")](**arguments)
-    search = {
-        name: tuple(value) if isinstance(value, list) else value for name, value in settings.get("search", {}).items()
-    }
+    search = dict(settings.get("search", {}))
     if "without" in search:
         search["without"] = tuple(search["without"])
     return parameters | {"search": Search(**search) if search else None}

@@ -9,6 +9,7 @@ from rbfga.network.model import FAR_OUTSIDE, RBFNetwork
 
 FEWEST_ROWS = 5  # that a summary may describe
 STRAY_REACHES = 3  # a row that is this far from its nearest ball would blow that ball up, and is left out
+STRAY_WIDTHS = 3  # the same for the box; at 1, the ordinary tails of skewed inputs were cut off
 REACH_STEPS = 8  # radii are rounded up to this many sizes a doubling, since each is one row's distance
 BALLS = 24
 ROWS_PER_BALL = 25
@@ -33,13 +34,13 @@ def _upper_ends(tops: np.ndarray, scale: np.ndarray) -> np.ndarray:
 
 
 def _box(columns: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Round bounds of each feature. A few values that lie beyond the rest by more than its width are left out."""
+    """Round bounds of each feature. A few values that lie beyond the rest by several times its width are left out."""
     ordered, rows = np.sort(columns, axis=1), columns.shape[1]
     few = min(FEWEST_ROWS - 1, rows // 20)
     width = ordered[:, -1 - few, None] - ordered[:, few, None]
     ends = []
     for tops in -ordered[:, : few + FEWEST_ROWS], ordered[:, ::-1][:, : few + FEWEST_ROWS]:
-        strays = ((tops - tops[:, few, None] > width) & (width > 0)).sum(axis=1, keepdims=True)
+        strays = ((tops - tops[:, few, None] > STRAY_WIDTHS * width) & (width > 0)).sum(axis=1, keepdims=True)
         ends.append(_upper_ends(np.take_along_axis(tops, strays + np.arange(min(rows, FEWEST_ROWS)), axis=1), scale))
     return 0.0 - ends[0], ends[1]
 
