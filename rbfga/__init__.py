@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rbfga.core.bases import Basis
     from rbfga.errors import InputError
     from rbfga.estimators.classifier import RBFClassifier
     from rbfga.estimators.regressor import RBFRegressor
-    from rbfga.network.bases import Basis
     from rbfga.network.model import RBFNetwork
     from rbfga.network.storage import ModelFile
     from rbfga.problems import Problem, load_problem
     from rbfga.runner import Case, Log, Trial, run_trials
-    from rbfga.search.settings import Search
+    from rbfga.search.state.settings import Search
 
 __version__ = "0.1.0"
 __all__ = [
@@ -33,7 +33,7 @@ __all__ = [
 
 # Names load on first use, so that predicting does not pay for scikit-learn, DEAP or matplotlib.
 _HOMES = {
-    "Basis": "network.bases",
+    "Basis": "core.bases",
     "Case": "runner",
     "InputError": "errors",
     "Log": "runner",
@@ -42,7 +42,7 @@ _HOMES = {
     "RBFClassifier": "estimators.classifier",
     "RBFNetwork": "network.model",
     "RBFRegressor": "estimators.regressor",
-    "Search": "search.settings",
+    "Search": "search.state.settings",
     "Trial": "runner",
     "load_problem": "problems",
     "run_trials": "runner",

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from rbfga.network.bases import Basis
+from rbfga.core.bases import Basis
 from rbfga.network.coverage import LEVELS, Coverage, Errors
 from rbfga.network.encoding import Column, Encoding
 from rbfga.network.group import Group

@@ -9,9 +9,10 @@ import pandas as pd
 import pytest
 from joblib import Parallel, delayed
 
-from rbfga import Basis, InputError, RBFNetwork, RBFRegressor, Search, cluster
+from rbfga import Basis, InputError, RBFNetwork, RBFRegressor, Search
 from rbfga.cli.baselines import LINEAR, baseline_errors
 from rbfga.cli.interrupts import one_interrupt
+from rbfga.parallel import cluster
 from rbfga.tables import Dataset
 from tests.commands import rbfga_in_empty_folder  # noqa: F401
 from tests.networks import numbers, random_network

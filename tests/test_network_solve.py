@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
-from rbfga.network import design
-from rbfga.network.solve import FINAL_PIVOT, SEARCH_PIVOT, solve, stack
+from rbfga.core import design
+from rbfga.core.solve import FINAL_PIVOT, SEARCH_PIVOT, solve, stack
 from tests.networks import BASES, phi
 
 pytestmark = pytest.mark.filterwarnings("error")

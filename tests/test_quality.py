@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from rbfga import RBFRegressor, Search, load_problem
-from rbfga.search import gaps
-from rbfga.search.meter import Meter
-from rbfga.search.rows import Rows
-from rbfga.search.workers import Workers
+from rbfga.parallel.workers import Workers
+from rbfga.search.finish import gaps
+from rbfga.search.state.meter import Meter
+from rbfga.search.state.rows import Rows
 
 
 def rmse(a, b):

@@ -7,14 +7,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 from rbfga import Basis, Search
-from rbfga.search.chromosome import Chromosome, Traits
-from rbfga.search.evaluation import fit_weights
-from rbfga.search.meter import Meter
-from rbfga.search.refinement import adam, marquardt
-from rbfga.search.refinement.evidence import Evidence
-from rbfga.search.refinement.vector import Vector
-from rbfga.search.rows import Rows
-from rbfga.search.settings import Spec
+from rbfga.search.refine import adam, marquardt
+from rbfga.search.refine.evidence import Evidence
+from rbfga.search.refine.vector import Vector
+from rbfga.search.state.chromosome import Chromosome, Traits
+from rbfga.search.state.evaluation import fit_weights
+from rbfga.search.state.meter import Meter
+from rbfga.search.state.rows import Rows
+from rbfga.search.state.settings import Spec
 
 BASES = (Basis("gaussian"), Basis("inverse-multiquadric"), Basis("inverse-multiquadric", 1.0), Basis("multiquadric"))
 SHAPES = ("spherical", "elliptical", "aligned", "fixed")

@@ -15,10 +15,11 @@ from fits import METHODS, classifier, regressor, table
 from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_info
 
-from rbfga import Search, sharing
-from rbfga.cluster import active_client, on_cluster
-from rbfga.search import plan
-from rbfga.search.workers import Workers, one_blas_thread
+from rbfga import Search
+from rbfga.parallel import sharing
+from rbfga.parallel.cluster import active_client, on_cluster
+from rbfga.parallel.workers import Workers, one_blas_thread
+from rbfga.search.state import plan
 
 X, Y = table(noise=0.1)
 POOLED, AVERAGED = Search(effort=0.03), Search(effort=0.06, islands=4)

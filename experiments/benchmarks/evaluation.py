@@ -15,15 +15,15 @@ from experiments.benchmarks.figures import Figure, Figures, agreement, best_seco
 from experiments.page import number
 from experiments.scope import Scope
 from rbfga import RBFRegressor, Search, load_problem
-from rbfga.network import design
-from rbfga.network.bases import GAUSSIAN
+from rbfga.core import design
+from rbfga.core.bases import GAUSSIAN
 from rbfga.problems import friedman1
-from rbfga.search import breeding
-from rbfga.search.chromosome import Chromosome, Traits
-from rbfga.search.classic import SMALL_RIDGE
-from rbfga.search.evaluation import BLOCK_ROWS, fit_weights, geometry
-from rbfga.search.meter import Meter
-from rbfga.search.rows import Rows
+from rbfga.search.evolve import toolbox as breeding
+from rbfga.search.operators.classic import SMALL_RIDGE
+from rbfga.search.state.chromosome import Chromosome, Traits
+from rbfga.search.state.evaluation import BLOCK_ROWS, fit_weights, geometry
+from rbfga.search.state.meter import Meter
+from rbfga.search.state.rows import Rows
 
 TITLE = "Fitness evaluation"
 SETUP = """One core, 8 inputs. The bare calls are a product, `exp2` and a symmetric product for each block of rows, into

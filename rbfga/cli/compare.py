@@ -57,7 +57,7 @@ def compare(
     """Compare tuned k-means, the classic GA and the memetic GA on DATA, at equal size and time, over several seeds."""
     from rbfga import RBFClassifier, RBFRegressor
     from rbfga.runner import Log, Trial, run_trials
-    from rbfga.search.settings import check_positive
+    from rbfga.search.state.settings import check_positive
     from rbfga.tables import write_table
 
     check_positive("--max-time", max_time)

@@ -21,9 +21,9 @@ from rbfga.cli.privacy import warn_of_rows_in_model
 from rbfga.cli.progress import showing_progress
 from rbfga.cli.report import show_errors, show_front, show_relevance
 from rbfga.cli.settings import Settings
-from rbfga.cluster import on_cluster
 from rbfga.errors import InputError
 from rbfga.files import descriptor, is_stream
+from rbfga.parallel.cluster import on_cluster
 
 if TYPE_CHECKING:
     from rbfga.cli.checkpoints import Checkpoints

@@ -11,19 +11,19 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from rbfga.core.bases import Basis
 from rbfga.errors import InputError
 from rbfga.estimators import history, options, remembering
 from rbfga.estimators.fitting import Fit, Fitting
 from rbfga.estimators.intake import Targets, checked_weights, describe_columns
 from rbfga.estimators.privacy import RowFinder
 from rbfga.files import PathLike
-from rbfga.network.bases import Basis
 from rbfga.network.encoding import from_arrow
 from rbfga.network.model import RBFNetwork
 from rbfga.network.storage import ModelFile, Snapshot, at_most
-from rbfga.search.run import INTERRUPTED
-from rbfga.search.settings import Search, check_count
-from rbfga.search.workers import one_blas_thread
+from rbfga.parallel.workers import one_blas_thread
+from rbfga.search.methods.run import INTERRUPTED
+from rbfga.search.state.settings import Search, check_count
 
 
 class RBFEstimator(BaseEstimator):

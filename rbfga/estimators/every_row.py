@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from rbfga.network.design import row_blocks
-from rbfga.network.solve import solve
-from rbfga.search import evaluation
-from rbfga.search.chromosome import Chromosome
-from rbfga.search.rows import Rows
-from rbfga.search.task import Task
+from rbfga.core.design import row_blocks
+from rbfga.core.solve import solve
+from rbfga.search.state import evaluation
+from rbfga.search.state.chromosome import Chromosome
+from rbfga.search.state.rows import Rows
+from rbfga.search.state.task import Task
 
 BLOCK_ROWS = 8192
 FAIR_BLOCKS = 50  # fewer pieces of a sorted table are no fair sample of it

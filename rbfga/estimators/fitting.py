@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from rbfga.cluster import active_client
 from rbfga.estimators import options, trust
 from rbfga.estimators.every_row import solve_on_every_row
 from rbfga.estimators.intake import Sample, Targets, distinct_inputs, searched_rows, with_gaps_noted
@@ -14,15 +13,16 @@ from rbfga.estimators.scaling import Scaling, moments
 from rbfga.estimators.warm_start import WarmStart, check_matches
 from rbfga.network.encoding import Encoding
 from rbfga.network.model import RBFNetwork
-from rbfga.search.chromosome import Chromosome
-from rbfga.search.front import Outcome, Point
-from rbfga.search.journal import COLUMNS, Journal
-from rbfga.search.plan import Budget
-from rbfga.search.rows import Rows
-from rbfga.search.run import INTERRUPTED, run
-from rbfga.search.task import Task
-from rbfga.search.views import PLAIN, useful_views
-from rbfga.search.workers import count_workers, one_blas_thread
+from rbfga.parallel.cluster import active_client
+from rbfga.parallel.workers import count_workers, one_blas_thread
+from rbfga.search.evolve.history import COLUMNS, Journal
+from rbfga.search.finish.front import Outcome, Point
+from rbfga.search.methods.run import INTERRUPTED, run
+from rbfga.search.state.chromosome import Chromosome
+from rbfga.search.state.plan import Budget
+from rbfga.search.state.rows import Rows
+from rbfga.search.state.task import Task
+from rbfga.search.state.views import PLAIN, useful_views
 
 RESIDUAL_ROWS = 20_000
 WRAP_UP = 0.012  # seconds kept back from max_time, beside a share of it, for building the networks

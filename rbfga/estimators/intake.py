@@ -8,11 +8,11 @@ import pandas as pd
 from sklearn.model_selection import GroupKFold, check_cv
 
 from rbfga import limits
+from rbfga.core.design import row_blocks
 from rbfga.errors import InputError
-from rbfga.network.design import row_blocks
 from rbfga.network.encoding import Column, Encoding, level_text, plain_series
 from rbfga.network.notation import Notation, as_numbers, attached, kind_of
-from rbfga.search.task import FOLDS, Fold
+from rbfga.search.state.task import FOLDS, Fold
 
 SEARCHED_VALUES = 3_300_000
 FEWEST_SEARCHED_ROWS = 8000

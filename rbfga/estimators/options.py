@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from rbfga import limits
+from rbfga.core.bases import Basis
 from rbfga.errors import InputError
 from rbfga.estimators.scaling import Scaling
-from rbfga.network.bases import Basis
 from rbfga.network.encoding import as_numbers
-from rbfga.search import starts
-from rbfga.search.settings import Search, Spec, check_count, check_positive
+from rbfga.search.operators import starts
+from rbfga.search.state.settings import Search, Spec, check_count, check_positive
 
 METHODS = ("memetic", "ga", "gradient", "two-stage", "exact")
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from sklearn import model_selection
 
-from rbfga.network.bases import Basis
-from rbfga.search.settings import Search
+from rbfga.core.bases import Basis
+from rbfga.search.state.settings import Search
 
 OF_THE_RUN = ("n_jobs", "verbose", "warm_start", "callback")  # these say nothing about the model
 SPLITTERS = {

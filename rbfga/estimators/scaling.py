@@ -6,9 +6,9 @@ import numpy as np
 
 from rbfga.network.encoding import Encoding
 from rbfga.network.group import Group
-from rbfga.search.chromosome import Chromosome, Traits
-from rbfga.search.rows import Rows
-from rbfga.search.views import View, warp_through
+from rbfga.search.state.chromosome import Chromosome, Traits
+from rbfga.search.state.rows import Rows
+from rbfga.search.state.views import View, warp_through
 
 IGNORED_RADIUS = 1e8
 

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import ndtri
 
+from rbfga.core.design import coefficients, expand, row_blocks
 from rbfga.network.coverage import LEVELS, Coverage, Errors, closeness
-from rbfga.network.design import coefficients, expand, row_blocks
 from rbfga.network.model import FAR_OUTSIDE, RBFNetwork
 
 FEWEST_ROWS = 5  # that a summary may describe

@@ -11,25 +11,25 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from rbfga import limits
+from rbfga.core.bases import GAUSSIAN
+from rbfga.core.design import row_blocks
+from rbfga.core.solve import solve, stack
 from rbfga.errors import InputError
 from rbfga.estimators import trust
 from rbfga.estimators.intake import Sample
 from rbfga.estimators.privacy import RowFinder
 from rbfga.estimators.scaling import Scaling
-from rbfga.network.bases import GAUSSIAN
 from rbfga.network.coverage import Coverage
-from rbfga.network.design import row_blocks
 from rbfga.network.model import RBFNetwork
-from rbfga.network.solve import solve, stack
-from rbfga.search import starts
-from rbfga.search.chromosome import Chromosome, Traits
-from rbfga.search.direct import ALPHAS, leave_one_out
-from rbfga.search.evaluation import fit_weights, outputs
-from rbfga.search.meter import Meter
-from rbfga.search.refinement import refine
-from rbfga.search.rows import Rows
-from rbfga.search.settings import Search, Spec
-from rbfga.search.workers import one_blas_thread
+from rbfga.parallel.workers import one_blas_thread
+from rbfga.search.methods.two_stage import ALPHAS, leave_one_out
+from rbfga.search.operators import starts
+from rbfga.search.refine import refine
+from rbfga.search.state.chromosome import Chromosome, Traits
+from rbfga.search.state.evaluation import fit_weights, outputs
+from rbfga.search.state.meter import Meter
+from rbfga.search.state.rows import Rows
+from rbfga.search.state.settings import Search, Spec
 
 STAND_INS = 1500
 BATCH_ROWS = 50_000

@@ -8,13 +8,14 @@ from rbfga.errors import InputError
 from rbfga.estimators.scaling import Scaling
 from rbfga.network.encoding import Encoding
 from rbfga.network.model import RBFNetwork, softmax
-from rbfga.search import front, plan
-from rbfga.search.chromosome import Chromosome, Traits
-from rbfga.search.classic import plain_traits
-from rbfga.search.front import Outcome
-from rbfga.search.meter import Meter
-from rbfga.search.task import Task
-from rbfga.search.units import adopt, prune
+from rbfga.search.finish import front
+from rbfga.search.finish.front import Outcome
+from rbfga.search.operators.classic import plain_traits
+from rbfga.search.operators.units import adopt, prune
+from rbfga.search.state import plan
+from rbfga.search.state.chromosome import Chromosome, Traits
+from rbfga.search.state.meter import Meter
+from rbfga.search.state.task import Task
 
 MEASURED_ROWS = 5000
 CLASSIFIER_RIDGE = 0.1  # its weights are log-odds, which say nothing of the ridge that least squares needs

@@ -1,1 +1,1 @@
-"""The network: bases, design matrix, solve, derivatives and the model file. NumPy and SciPy only."""
+"""The fitted network, its encoding of columns, its uncertainty and its file."""

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from rbfga.network import design
-from rbfga.network.frozen import Frozen
+from rbfga.core import design
+from rbfga.core.frozen import Frozen
 from rbfga.network.group import FARTHEST
 
 # The coverage levels at which `Errors.quantiles` is tabulated.

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rbfga.network import design
-from rbfga.network.bases import Basis
-from rbfga.network.frozen import Frozen
+from rbfga.core import design
+from rbfga.core.bases import Basis
+from rbfga.core.frozen import Frozen
 
 # The expanded square loses about this factor of precision at worst; sharper units take the direct formula.
 # So do units whose weights are so much larger than the output that they magnify a smaller loss as far.

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from rbfga.core.design import row_blocks
+from rbfga.core.frozen import Frozen, read_only
 from rbfga.errors import InputError
 from rbfga.files import PathLike
 from rbfga.network.coverage import Coverage, Errors
-from rbfga.network.design import row_blocks
 from rbfga.network.encoding import Encoding
-from rbfga.network.frozen import Frozen, read_only
 from rbfga.network.group import FARTHEST, Group
 
 FAR_OUTSIDE = 0.5  # in `Coverage.remoteness`

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from rbfga import limits
+from rbfga.core.bases import Basis
 from rbfga.errors import InputError
 from rbfga.files import PathLike, replacing
-from rbfga.network.bases import Basis
 from rbfga.network.coverage import LEVELS, Coverage, Errors
 from rbfga.network.encoding import Column, Encoding
 from rbfga.network.group import Group

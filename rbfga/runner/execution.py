@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 from joblib import Parallel, delayed
 
-from rbfga.cluster import active_client, on_cluster
 from rbfga.errors import InputError
 from rbfga.files import PathLike, check_writable
-from rbfga.orphans import end_with_parent
+from rbfga.parallel.cluster import active_client, on_cluster
+from rbfga.parallel.orphans import end_with_parent
 from rbfga.runner.log import Log
 from rbfga.runner.measuring import Outcome, measure
 from rbfga.runner.provenance import environment, fingerprint
@@ -96,7 +96,7 @@ def _perform_all(runs: dict[str, tuple[Trial, int]], n_jobs: int | None) -> Gene
     backend: dict[str, Any] = {"initializer": end_with_parent, "initargs": (os.getpid(),)}
     with ExitStack() as stack:
         if (client := active_client()) is not None:
-            from rbfga.sharing import RemoteBackend, shelved
+            from rbfga.parallel.sharing import RemoteBackend, shelved
 
             shelf = stack.enter_context(shelved(client, cases))
             places = {digest: (shelf, digest) for digest in cases}
@@ -119,7 +119,7 @@ def _perform_all(runs: dict[str, tuple[Trial, int]], n_jobs: int | None) -> Gene
 def _perform(job: _Job) -> tuple[str, Outcome]:
     case = job.case
     if not isinstance(case, Case):
-        from rbfga.sharing import from_shelf
+        from rbfga.parallel.sharing import from_shelf
 
         case = from_shelf(*case)
     outcome = measure(case, job.estimator, job.seed, job.keep_network)

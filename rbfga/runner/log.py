@@ -16,7 +16,7 @@ from rbfga.runner.measuring import Outcome
 from rbfga.runner.provenance import described
 from rbfga.runner.statistics import error_ratios, median_interval, paired_test
 from rbfga.runner.trials import Trial
-from rbfga.search.journal import COLUMNS
+from rbfga.search.evolve.history import COLUMNS
 from rbfga.tables import write_table
 
 NAMES = ["problem", "size", "method"]

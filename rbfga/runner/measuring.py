@@ -14,8 +14,8 @@ from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from rbfga.network.model import RBFNetwork
+from rbfga.parallel.workers import one_blas_thread
 from rbfga.runner.trials import Case, Split, take
-from rbfga.search.workers import one_blas_thread
 
 TIMED_ROWS = 10_000
 QUICK_SECONDS = 0.05  # a prediction that takes less is timed again, on more rows

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rbfga.errors import InputError
 from rbfga.problems import Problem
-from rbfga.search.settings import check_count
+from rbfga.search.state.settings import check_count
 
 FOLDS = 5
 

@@ -1,0 +1,1 @@
+"""Workers, BLAS's threads, and Dask."""

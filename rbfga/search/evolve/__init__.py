@@ -1,0 +1,1 @@
+"""Populations, their fitness, their islands and their history."""

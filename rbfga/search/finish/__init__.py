@@ -1,0 +1,1 @@
+"""From champions to a front of networks with final weights."""

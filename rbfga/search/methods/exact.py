@@ -1,0 +1,137 @@
+"""A centre on every distinct row: (K + alpha I) w + b = y, with sum(w) = 0 if there is a bias."""
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.spatial.distance import cdist
+
+from rbfga.core.bases import Basis
+from rbfga.network.model import softmax
+from rbfga.search.finish import front, logistic
+from rbfga.search.finish.front import Outcome
+from rbfga.search.operators.classic import plain_traits
+from rbfga.search.state.chromosome import Chromosome, Traits
+from rbfga.search.state.evaluation import outputs
+from rbfga.search.state.meter import Meter
+from rbfga.search.state.rows import Rows
+from rbfga.search.state.task import Fold, Task
+
+TUNED_ROWS = 500
+PASSES_THROUGH = 1e-6  # the largest standardised residual of the linear system that counts as solved
+MOST_WEIGHT = 4e6  # summed, in units of the target's spread; past this, rounding shows in the ninth digit
+JITTER = 1e-11  # on the diagonal, it lets a radius be wide although a few rows lie very close together
+
+
+def interpolate(task: Task, folds: list[Fold] | None) -> Outcome:
+    spec, rows = task.spec, task.rows
+    basis, alpha = plain_traits(spec).basis, spec.alpha or 0.0
+    if spec.fixed_radii is None:
+        traits = Traits(basis, alpha or (-JITTER if basis.name == "multiquadric" else JITTER), "fixed")
+        sample = rows.head(TUNED_ROWS)
+        radii = np.full(len(rows.points), _best_radius(sample, traits, spec.bias))
+    else:
+        traits = Traits(basis, alpha, "fixed")
+        sample = rows.head(max(min(len(rows) // 4, TUNED_ROWS), 100))
+        radii = np.exp(spec.fixed_radii[0])
+    if folds is None:
+        held, predicted = (
+            np.arange(len(sample)),
+            sample.targets - _left_out_residuals(sample, radii, traits, spec.bias)[0],
+        )
+    else:
+        held = np.concatenate([fold.held for fold in folds])
+        predicted = np.hstack([_held_outputs(task, fold, radii, traits) for fold in folds])
+    sample = rows.take(held)
+    weights, strain = _solve(rows, radii, traits, spec.bias)
+    # A radius that suits the sample may be too wide for all the rows to be told apart.
+    for _ in range(20 * (spec.fixed_radii is None)):
+        if strain < 1:
+            break
+        radii *= 0.5
+        weights, strain = _solve(rows, radii, traits, spec.bias)
+    chromosome = Chromosome.of(rows.points.T, np.log(radii), traits)
+    chromosome.weights, chromosome.error = weights, 0.0
+    if alpha:
+        ridged = traits.alpha * weights[: len(rows)].T / (1 if rows.weights is None else rows.weights)
+        chromosome.error = float(rows.mean(np.square(ridged)).mean())
+    if spec.classes:
+        sharpness = min(1.25 ** np.arange(16), key=lambda factor: logistic.log_loss(factor * predicted, sample))
+        chromosome.weights, predicted = sharpness * weights, softmax(sharpness * predicted, axis=0)
+    point = front.judged(chromosome, predicted, sample)
+    return Outcome([point], point, held, predicted)
+
+
+def _held_outputs(task: Task, fold: Fold, radii: np.ndarray, traits: Traits) -> np.ndarray:
+    train = task.rows.take(fold.train[: 4 * TUNED_ROWS])
+    chromosome = Chromosome.of(train.points.T, np.log(radii), traits)
+    chromosome.weights = _solve(train, radii, traits, task.spec.bias)[0]
+    return outputs(chromosome, task.rows.take(fold.held), Meter(0))
+
+
+def _kernel(points: np.ndarray, others: np.ndarray, basis: Basis) -> np.ndarray:
+    a, b = basis.affine
+    squared = cdist(points, others, "sqeuclidean")
+    squared *= a
+    if b:
+        squared += b
+    return basis.activate(squared)
+
+
+def _system(rows: Rows, radii: np.ndarray, traits: Traits) -> np.ndarray:
+    points = np.ascontiguousarray(rows.points.T / radii)
+    system = _kernel(points, points, traits.basis)
+    # A row that stands for several gets a share of the ridge, as its copies together would.
+    system.flat[:: len(rows) + 1] += traits.alpha / (1 if rows.weights is None else rows.weights)
+    return system
+
+
+def _solve(rows: Rows, radii: np.ndarray, traits: Traits, bias: bool) -> tuple[np.ndarray, float]:
+    """The weights, and the `_strain` on a sample of the equations."""
+    sides, system = np.vstack([rows.targets, np.ones(len(rows))]).T, _system(rows, radii, traits)
+    checked = system[:TUNED_ROWS].copy()
+    failed = traits.basis.name == "multiquadric"  # its matrix is never positive definite
+    if not failed:
+        _, solved, failed = lapack.dposv(system.T, sides, overwrite_a=True)
+        if failed:
+            del system
+            system = _system(rows, radii, traits)
+    if failed:
+        _, _, solved, singular = lapack.dgesv(system.T, sides, overwrite_a=True)
+        if singular:
+            solved = np.linalg.lstsq(_system(rows, radii, traits), sides)[0]
+    weights, for_ones = solved[:, :-1], solved[:, -1:]
+    intercept = weights.sum(axis=0) / for_ones.sum() * bias
+    weights = weights - for_ones * intercept
+    strain = _strain(checked @ weights + intercept - sides[:TUNED_ROWS, :-1], weights)
+    return np.vstack([weights, intercept]) if bias else weights, strain
+
+
+def _strain(misses: np.ndarray, weights: np.ndarray) -> float:
+    """Below 1, rounding neither keeps the fit from the data nor shows in its predictions."""
+    sizes = np.abs(weights)
+    miss = np.abs(misses).max() + JITTER * sizes.max()
+    return float(np.maximum(miss / PASSES_THROUGH, sizes.sum(axis=0).max() / MOST_WEIGHT))
+
+
+def _left_out_residuals(rows: Rows, radii: np.ndarray, traits: Traits, bias: bool) -> tuple[np.ndarray, float]:
+    """By Rippa's formula, w_i / (A^-1)_ii; and the `_strain`."""
+    count, system = len(rows), np.pad(_system(rows, radii, traits), (0, bias), constant_values=1.0)
+    system[count:, count:] = 0
+    sides = np.pad(rows.targets.T, ((0, bias), (0, 0)))
+    _, _, solved, singular = lapack.dgesv(system, np.hstack([sides, np.eye(len(system))]))
+    if singular or count == 1:
+        return rows.targets.copy(), np.inf
+    weights, inverse = np.hsplit(solved, [len(rows.targets)])
+    return (weights[:count] / inverse.diagonal()[:count, None]).T, _strain(system @ weights - sides, weights)
+
+
+def _best_radius(rows: Rows, traits: Traits, bias: bool) -> float:
+    """Of the radii that rounding allows. Those may lie on both sides of ones that it does not."""
+    distances = cdist(rows.points.T, rows.points.T)
+    np.fill_diagonal(distances, np.inf)
+    spacing = float(np.median(distances.min(axis=0))) if len(rows) > 1 else 1.0
+    best, least = spacing / 4, np.inf
+    for radius in spacing / 4 * 1.5 ** np.arange(18):
+        residuals, strain = _left_out_residuals(rows, np.full(len(rows.points), radius), traits, bias)
+        if strain < 0.5 and (error := float(rows.mean(np.square(residuals)).sum())) < least:
+            best, least = radius, error
+    return best
