@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from rbfga.search.state.meter import Meter
 
 from rbfga import RBFRegressor, Search, load_problem
 from rbfga.parallel.workers import Workers
 from rbfga.search.finish import gaps
-from rbfga.search.state.meter import Meter
 from rbfga.search.state.rows import Rows
 
 

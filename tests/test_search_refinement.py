@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from rbfga.search.state.meter import Meter
 
 from rbfga import Basis, Search
 from rbfga.search.refine import adam, marquardt
@@ -12,7 +13,6 @@ from rbfga.search.refine.evidence import Evidence
 from rbfga.search.refine.vector import Vector
 from rbfga.search.state.chromosome import Chromosome, Traits
 from rbfga.search.state.evaluation import fit_weights
-from rbfga.search.state.meter import Meter
 from rbfga.search.state.rows import Rows
 from rbfga.search.state.settings import Spec
 

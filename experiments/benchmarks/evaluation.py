@@ -6,6 +6,7 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
+from rbfga.search.state.meter import Meter
 from scipy.linalg import lapack
 from sklearn.metrics import root_mean_squared_error
 from sklearn.preprocessing import scale
@@ -22,7 +23,6 @@ from rbfga.search.evolve import toolbox as breeding
 from rbfga.search.operators.classic import SMALL_RIDGE
 from rbfga.search.state.chromosome import Chromosome, Traits
 from rbfga.search.state.evaluation import BLOCK_ROWS, fit_weights, geometry
-from rbfga.search.state.meter import Meter
 from rbfga.search.state.rows import Rows
 
 TITLE = "Fitness evaluation"

@@ -1,1 +1,1 @@
-"""The network's formula, its kernels, the solve and the losses. Array maths that knows neither DEAP nor scikit-learn."""
+"""The formula, its kernels, the solve and the losses: array maths that knows neither DEAP nor scikit-learn."""

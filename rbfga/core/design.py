@@ -1,4 +1,4 @@
-"""The design matrix as one matrix product.
+"""Squared distances as one matrix product, in NumPy: for work too small to load the kernels for.
 
 Expanding the square gives ``s = K @ [v, v^2, 1]`` for spherical and elliptical units alike.
 Arrays here hold one *column* for each row of data, so that every pass runs over contiguous memory.
@@ -7,8 +7,6 @@ Arrays here hold one *column* for each row of data, so that every pass runs over
 from collections.abc import Iterator
 
 import numpy as np
-
-from rbfga.core.bases import Basis
 
 CACHED_VALUES = 65_536
 
@@ -40,28 +38,7 @@ def coefficients(centers: np.ndarray, precisions: np.ndarray) -> np.ndarray:
     return K
 
 
-def spherical_coefficients(centers: np.ndarray, precisions: np.ndarray) -> np.ndarray:
-    """K, (units, axes + 2), for the features [v, |v|^2, 1]."""
-    return precisions * np.concatenate(
-        [-2 * centers, np.ones_like(precisions), np.vecdot(centers, centers)[:, None]], 1
-    )
-
-
-def fold(K: np.ndarray, basis: Basis) -> np.ndarray:
-    """K with the basis's affine step built in, ready for `activations`."""
-    a, b = basis.affine
-    folded = K * a
-    if b:
-        folded[:, -1] += b
-    return folded
-
-
-def activations(folded: np.ndarray, features: np.ndarray, basis: Basis, out: np.ndarray | None = None) -> np.ndarray:
-    """The design matrix, transposed: (units, rows)."""
-    return basis.activate(np.matmul(folded, features, out=out))
-
-
 def point_gradient(by_feature: np.ndarray, features: np.ndarray) -> np.ndarray:
     """Carry a derivative with respect to [v, v^2, 1] back to v."""
     axes = len(features) // 2
-    return by_feature[:axes] + 2 * features[:axes] * by_feature[axes:-1]
+    return by_feature[:axes] + 2 * features[:axes] * by_feature[axes : 2 * axes]

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
+from rbfga.core.work import CALL, FLOP, charge
+
 # Blocks of [H; 1; y], each (units + bias + outputs, rows), already scaled by the root of the rows' weights.
 Blocks = Callable[[], Iterable[np.ndarray]]
 
@@ -14,18 +16,22 @@ SEARCH_PIVOT = 3e-7
 FINAL_PIVOT = 1e-3
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Solution:
     weights: np.ndarray  # (units + bias, outputs); the bias is the last row
     squared_error: float  # summed over rows and outputs
-    factor: np.ndarray  # upper triangle R, with R'R = H'H + alpha I
+    factor: np.ndarray  # R, with R'R = H'H + alpha I; only its upper triangle counts
 
     def inverse(self) -> np.ndarray:
         """(H'H + alpha I)^-1, for the search's derivatives and rankings; never used for the weights."""
-        root, singular = lapack.dtrtri(self.factor)
-        if singular:
-            root = np.linalg.pinv(self.factor)
+        root = self.inverse_root()
         return root @ root.T
+
+    def inverse_root(self) -> np.ndarray:
+        """R^-1. For a new row h, |h R^-1|^2 is the variance of its prediction, in units of the noise."""
+        root, singular = lapack.dtrtri(self.factor)
+        charge(len(root) ** 3 * 3 * FLOP + 10 * CALL)
+        return np.linalg.pinv(np.triu(self.factor)) if singular else np.triu(root)
 
 
 def stack(units: int, bias: bool, targets: np.ndarray) -> np.ndarray:
@@ -36,28 +42,27 @@ def stack(units: int, bias: bool, targets: np.ndarray) -> np.ndarray:
     return block
 
 
-def gram(blocks: Iterable[np.ndarray]) -> np.ndarray:
-    """H'H, H'y and y'y in one symmetric product a block."""
-    products = (block @ block.T for block in blocks)
-    total = next(products)
-    for product in products:
-        total += product
-    return total
-
-
 def solve(blocks: Blocks, units: int, bias: bool, alpha: float, least_pivot: float = SEARCH_PIVOT) -> Solution:
     """Solve by Cholesky where that is accurate, and otherwise by QR and an SVD."""
-    size = units + bias
-    products = gram(blocks())
-    products.ravel()[: units * (len(products) + 1) : len(products) + 1] += alpha
-    factor, failed = lapack.dpotrf(products[:size, :size])
+    size, products = units + bias, sum(block @ block.T for block in blocks())
+    assert isinstance(products, np.ndarray)
+    return solve_gram(products[:, :size].copy(), products[size:, size:].trace(), blocks, units, alpha, least_pivot)
+
+
+def solve_gram(
+    gram: np.ndarray, total: float, blocks: Blocks, units: int, alpha: float, least_pivot: float
+) -> Solution:
+    """From the lower triangle of [H; y] H', which is overwritten, and |y|^2. `blocks` are read only if need be."""
+    size = gram.shape[1]
+    gram.ravel()[: units * (size + 1) : size + 1] += alpha
+    factor, weights, failed = lapack.dposv(gram[:size].T, sides := gram[size:].T)
+    charge(size**2 * (size + 60 + 8 * sides.shape[1]) * FLOP + 15 * CALL, evaluations=1)
     pivots = factor.diagonal().tolist()
     largest = max(pivots)
     if failed or not sum(pivots) < np.inf or not min(pivots) > least_pivot * largest:
         return _solve_by_qr(blocks, units, size, alpha)
-    weights = lapack.dpotrs(factor, products[:size, size:])[0]
-    total, norm = sum(products.diagonal()[size:].tolist()), np.vdot(weights[:units], weights[:units])
-    error = total - np.vdot(weights, products[:size, size:]) - alpha * norm
+    norm = np.vdot(weights[:units], weights[:units])
+    error = total - np.vdot(weights, sides) - alpha * norm
     # The subtraction keeps few digits when the fit is close or the weights are large.
     if error < 1e-9 * (total + largest**2 * norm):
         error = _squared_error(blocks, weights)
@@ -78,6 +83,7 @@ def _solve_by_qr(blocks: Blocks, units: int, size: int, alpha: float) -> Solutio
             triangle[range(units), range(units)] = np.sqrt(alpha)
         triangle = lapack.dtpqrt(0, min(16, len(block)), triangle, block.T, overwrite_a=True)[0]
         rows += block.shape[1]
+        charge(block.size * len(block) * 10 * FLOP + 50 * CALL)
     assert triangle is not None
     factor, projected = triangle[:size, :size], triangle[:size, size:]
     if not np.isfinite(triangle).all():

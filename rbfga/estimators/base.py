@@ -21,8 +21,8 @@ from rbfga.files import PathLike
 from rbfga.network.encoding import from_arrow
 from rbfga.network.model import RBFNetwork
 from rbfga.network.storage import ModelFile, Snapshot, at_most
-from rbfga.parallel.workers import one_blas_thread
-from rbfga.search.methods.run import INTERRUPTED
+from rbfga.parallel.blas import one_blas_thread
+from rbfga.search.methods.evolving import INTERRUPTED
 from rbfga.search.state.settings import Search, check_count
 
 
@@ -54,6 +54,7 @@ class RBFEstimator(BaseEstimator):
     relevance_ : each input's share in the output's variation.
     front_ : a DataFrame with a row for each size; see `with_centers`.
     history_ : a DataFrame with a row for each generation.
+    plan_ : what the fit chose to do, and why; print it. None after `load`.
     stop_reason_ : why the search ended.
     held_out_rows_, held_out_predictions_ : positions in X, and what was predicted there while they were held out.
     """
@@ -113,8 +114,9 @@ class RBFEstimator(BaseEstimator):
 
         After Ctrl-C the estimator holds the best network so far, and the interrupt is raised again.
         """
-        began, settings = time.perf_counter(), self.get_params(deep=False)
-        options.check(settings)
+        options.check(settings := self.get_params(deep=False))
+        options.prepare_kernels(settings)
+        began = time.perf_counter()
         previous = getattr(self, "network_", None) if self.warm_start else None
         X = copy.copy(self)._table(X, reset=True)
         if previous is not None and previous.encoding.named and isinstance(X, pd.DataFrame):
@@ -172,7 +174,7 @@ class RBFEstimator(BaseEstimator):
 
     def _adopt(self, fit: Fit, record: pd.DataFrame, replay: tuple[Snapshot, ...], settings: dict[str, Any]) -> None:
         self._replay, self._settings = replay, settings
-        self.history_, self.stop_reason_ = record, fit.stop_reason
+        self.history_, self.stop_reason_, self.plan_ = record, fit.stop_reason, fit.plan
         self.held_out_rows_, self.held_out_predictions_ = fit.held_rows, fit.held_predictions
         self._use(fit.network, fit.front)
 

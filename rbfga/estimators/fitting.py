@@ -1,11 +1,14 @@
 """One fit: prepare the rows, run the search, and turn what it found into networks in the user's units."""
 
+import time
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
+from rbfga.core.input_map import InputMap
 from rbfga.estimators import options, trust
 from rbfga.estimators.every_row import solve_on_every_row
 from rbfga.estimators.intake import Sample, Targets, distinct_inputs, searched_rows, with_gaps_noted
@@ -13,18 +16,21 @@ from rbfga.estimators.scaling import Scaling, moments
 from rbfga.estimators.warm_start import WarmStart, check_matches
 from rbfga.network.encoding import Encoding
 from rbfga.network.model import RBFNetwork
-from rbfga.parallel.cluster import active_client
-from rbfga.parallel.workers import count_workers, one_blas_thread
-from rbfga.search.evolve.history import COLUMNS, Journal
-from rbfga.search.finish.front import Outcome, Point
-from rbfga.search.methods.run import INTERRUPTED, run
+from rbfga.parallel.blas import one_blas_thread
+from rbfga.parallel.workers import count_workers
+from rbfga.search.evolve.history import COLUMNS, History
+from rbfga.search.evolve.job import Job
+from rbfga.search.finish.front import Member, Outcome
+from rbfga.search.methods.evolving import INTERRUPTED
+from rbfga.search.state.budget import Budget
 from rbfga.search.state.chromosome import Chromosome
-from rbfga.search.state.plan import Budget
+from rbfga.search.state.plan import Plan, Profile, default_work, make_plan
 from rbfga.search.state.rows import Rows
 from rbfga.search.state.task import Task
-from rbfga.search.state.views import PLAIN, useful_views
+from rbfga.search.state.views import unskewed
 
 RESIDUAL_ROWS = 20_000
+THREADED_ROWS = 1000  # from here, `exact` gains enough from BLAS's threads to let them change its rounding
 WRAP_UP = 0.012  # seconds kept back from max_time, beside a share of it, for building the networks
 
 
@@ -36,6 +42,7 @@ class Fit:
     held_rows: np.ndarray
     held_predictions: np.ndarray
     stop_reason: str
+    plan: Plan | None = None
 
 
 class Fitting:
@@ -68,11 +75,10 @@ class Fitting:
         self.target_spread = moments(columns, sample.weights)[1]
         rows = self.scaling.rows(self.columns, columns, sample.weights)
         spec = options.to_spec(settings, self.scaling, len(rows), targets.classes is not None)
-        free = (
-            spec.method in ("memetic", "gradient") and spec.shape is None and settings["scale"] and spec.uses("views")
-        )
-        views = useful_views(rows.points[:, :5000]) if free else [PLAIN]
-        self.task = Task(rows, spec, views, self.scaling.target_offset, self.scaling.target_scale)
+        views, breeding = [InputMap.identity(len(rows.points))], spec.method.breeding
+        if breeding and breeding.refinements and spec.shape is None and settings["scale"] and spec.uses("views"):
+            views += filter(None, [unskewed(rows.points[:, :5000])])
+        self.task = Task(rows, spec, tuple(views), self.scaling.target_offset, self.scaling.target_scale)
 
     def bare_network(self, chromosome: Chromosome) -> RBFNetwork:
         group, intercept = self.scaling.group(chromosome)
@@ -82,29 +88,36 @@ class Fitting:
     def run(self, X: Any, groups: Any, began: float, previous: RBFNetwork | None) -> Fit:
         settings, task, max_time = self.settings, self.task, self.settings["max_time"]
         labels = self.targets.values[:, 0] if self.targets.values.shape[1] == 1 else self.targets.values
-        folds = self.sample.folds(settings["cv"], X, labels, groups, task.spec.classes)
-        streams = not self.sample.is_whole and not task.spec.classes
+        folds = self.sample.folds(settings["cv"], X, labels, groups, self.targets.classes is not None)
+        streams = not self.sample.is_whole and task.spec.loss.is_squared
         to_network = cache(self.bare_network)
-        journal = Journal(task, to_network, began, settings["verbose"])
+        log = History(task, to_network, began, settings["verbose"])
         with one_blas_thread(), np.errstate(all="ignore"):
             warm = self._warm_start(previous)
             inherited = None if warm is None else warm.chromosome(self.rng)
-        outcome = run(task, self._budget(began, streams), journal, self.rng, folds, inherited)
+            profile = Profile.of(task.rows, task.spec)
+        budget = self._budget(began, streams)
+        job = Job(task, profile, make_plan(profile, task.spec, budget), budget, log, self.rng, folds, inherited)
+        threaded = settings["method"] == "exact" and len(task.rows) >= THREADED_ROWS
+        with nullcontext() if threaded else one_blas_thread(), np.errstate(all="ignore"):
+            outcome = task.spec.method.fit(job)
         with one_blas_thread():
             try:
                 if streams and outcome.stop_reason != INTERRUPTED:
                     end = None if max_time is None else began + max_time
-                    solve_on_every_row(outcome.chosen.chromosome, task, self._read, len(self.matrix), end, self.rng)
-                    journal.evaluations += 1
-                journal.close(outcome.chosen)
+                    solve_on_every_row(
+                        outcome.chosen.chromosome, task, self._read, len(self.matrix), end, self.rng, budget.workers
+                    )
+                    log.evaluations += 1
+                log.close(outcome.chosen.chromosome, outcome.chosen.error)
                 front = self._networks(outcome, warm)
             except KeyboardInterrupt:
                 outcome.stop_reason = INTERRUPTED
-                journal.close(outcome.chosen)
+                log.close(outcome.chosen.chromosome, outcome.chosen.error)
                 front = self._networks(outcome, warm)
-        history = {name: journal.logbook.select(name) for name in COLUMNS}
-        history["champion"] = [to_network(champion) for champion in journal.logbook.select("champion")]
-        history["champion"][-1] = network = front[[point is outcome.chosen for point in outcome.front].index(True)]
+        history = {name: log.logbook.select(name) for name in COLUMNS}
+        history["champion"] = [to_network(champion) for champion in log.logbook.select("champion")]
+        history["champion"][-1] = network = front[[member is outcome.chosen for member in outcome.front].index(True)]
         spared = slice(None if len(task.rows) > 1 else 0)  # a single row cannot be held out
         held = outcome.held_predictions[:, spared]
         if self.targets.classes is None:
@@ -112,19 +125,26 @@ class Fitting:
             held = held[:, 0] if self.targets.flat else held
         else:
             held = np.array(self.targets.classes)[held.argmax(axis=0)]
-        return Fit(network, front, history, self.sample.positions[outcome.held_rows[spared]], held, outcome.stop_reason)
+        return Fit(
+            network,
+            front,
+            history,
+            self.sample.positions[outcome.held_rows[spared]],
+            held,
+            outcome.stop_reason,
+            job.plan,
+        )
 
     def _budget(self, began: float, streams: bool) -> Budget:
-        max_time, jobs, deadline = self.settings["max_time"], count_workers(self.settings["n_jobs"]), None
+        max_time, jobs = self.settings["max_time"], count_workers(self.settings["n_jobs"])
         if max_time is not None:
             deadline = began + 0.97 * max_time - WRAP_UP - 1e-7 * self.columns.size
             deadline -= streams * min(0.25 * max_time, 6e-7 * len(self.matrix))
-        budget = Budget.of(len(self.matrix) if streams else len(self.task.rows), self.task.spec, jobs, deadline)
-        # Whoever names a cluster wants the work done there, however little it is.
-        return replace(budget, workers=jobs) if deadline is None and active_client() is not None else budget
+            return Budget(max(deadline - time.perf_counter(), 1e-3) * jobs, jobs, deadline)
+        return Budget(default_work(len(self.matrix) if streams else len(self.task.rows), self.task.spec), jobs)
 
     def _warm_start(self, previous: RBFNetwork | None) -> WarmStart | None:
-        if previous is None or self.task.spec.method in ("exact", "two-stage"):
+        if previous is None or self.task.spec.method.breeding is None:
             return None
         check_matches(previous, self.encoding, len(self.task.target_scale), self.targets.classes)
         return WarmStart(previous, self.task, self.scaling, self.columns)
@@ -139,22 +159,22 @@ class Fitting:
         coverage = trust.cover(self.columns, self.sample.weights, scaling.offset, scaling.scale)
         held = outcome.held_rows[:RESIDUAL_ROWS]
         residuals = outcome.held_predictions[:, :RESIDUAL_ROWS] - task.rows.targets[:, held]
-        flattery = float(not task.spec.classes) if warm is None else warm.flattery(outcome)
+        optimism = float(self.targets.classes is None) if warm is None else warm.optimism(outcome)
         spread = np.where(self.target_spread > 0, self.target_spread, 1.0)
         errors = trust.local_errors(
             coverage, self.columns[:, held], residuals * task.target_scale / spread[:, None], spread
         )
         measured = np.average(np.square(residuals), axis=1, weights=self.sample.weights[held]) + 1e-300
 
-        def finished(point: Point) -> RBFNetwork:
-            network = self.bare_network(point.chromosome)
+        def finished(member: Member) -> RBFNetwork:
+            network = self.bare_network(member.chromosome)
             shares = trust.relevance(network, self.columns, task.target_scale)
             network = replace(network, coverage=coverage, input_relevance=shares)
-            if task.spec.classes:
-                error = min(point.mistakes + flattery, 1.0)
+            if self.targets.classes is not None:
+                error = min(member.mistakes + optimism, 1.0)
             else:
-                error, ratio = flattery * task.rmse(point.errors), np.minimum(point.errors / measured, 1e200)
-                network = replace(network, errors=replace(errors, local=errors.local * flattery * np.sqrt(ratio)))
+                error, ratio = optimism * task.rmse(member.errors), np.minimum(member.errors / measured, 1e200)
+                network = replace(network, errors=replace(errors, local=errors.local * optimism * np.sqrt(ratio)))
             return replace(network, held_out_error=error if len(task.rows) > 1 else None)
 
-        return tuple(finished(point) for point in outcome.front)
+        return tuple(finished(member) for member in outcome.front)

@@ -12,7 +12,8 @@ from rbfga.core.design import row_blocks
 from rbfga.errors import InputError
 from rbfga.network.encoding import Column, Encoding, level_text, plain_series
 from rbfga.network.notation import Notation, as_numbers, attached, kind_of
-from rbfga.search.state.task import FOLDS, Fold
+from rbfga.search.state.task import Fold
+from rbfga.search.state.tuning import FOLDS
 
 SEARCHED_VALUES = 3_300_000
 FEWEST_SEARCHED_ROWS = 8000

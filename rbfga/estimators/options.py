@@ -8,13 +8,16 @@ import numpy as np
 
 from rbfga import limits
 from rbfga.core.bases import Basis
+from rbfga.core.kernels.preparing import prepare
+from rbfga.core.losses import LOGISTIC, SQUARED
 from rbfga.errors import InputError
 from rbfga.estimators.scaling import Scaling
 from rbfga.network.encoding import as_numbers
+from rbfga.search.methods import METHODS
 from rbfga.search.operators import starts
-from rbfga.search.state.settings import Search, Spec, check_count, check_positive
-
-METHODS = ("memetic", "ga", "gradient", "two-stage", "exact")
+from rbfga.search.operators.shared import BASES
+from rbfga.search.state.settings import Search, check_count, check_positive
+from rbfga.search.state.task import Spec
 
 
 def _is(value: Any, *words: str) -> bool:
@@ -52,6 +55,13 @@ def check(settings: dict[str, Any]) -> None:
         raise InputError(f"verbose={settings['verbose']!r} must be 0, 1 or 2.")
 
 
+def prepare_kernels(settings: dict[str, Any]) -> None:
+    """Load or compile what the fit will call, so that this does not count against `max_time`."""
+    basis, breeding = _basis(settings["basis"]), METHODS[settings["method"]].breeding
+    refines = breeding is not None and breeding.refinements > 0
+    prepare((basis,) if basis else BASES if refines else (), refines)
+
+
 def generator(random_state: Any) -> np.random.Generator:
     """A generator of the fit's own. None draws from the system, never from NumPy's global state."""
     if isinstance(random_state, np.random.RandomState | np.random.Generator):
@@ -77,7 +87,7 @@ def to_spec(settings: dict[str, Any], scaling: Scaling, rows: int, classes: bool
         radii = _given_radii(shape, None if settings["method"] == "exact" else units, len(scaling.offset))
         shape, fixed_radii = "fixed", np.log(radii / scaling.scale)[:, scaling.kept]
     return Spec(
-        method=settings["method"],
+        method=METHODS[settings["method"]],
         units=units,
         most_units=int(settings["max_centers"]),
         init=init,
@@ -86,7 +96,7 @@ def to_spec(settings: dict[str, Any], scaling: Scaling, rows: int, classes: bool
         fixed_radii=fixed_radii,
         alpha=None if _is(settings["alpha"], "auto") else settings["alpha"] / scaling.mean_weight,
         bias=bool(settings["bias"]),
-        classes=classes,
+        loss=LOGISTIC if classes else SQUARED,
         search=settings["search"] or Search(),
     )
 

@@ -9,7 +9,6 @@ from rbfga.network.model import RBFNetwork
 
 CHANCE = 1e-6  # that a centre placed at random would count as a row
 NEAREST = 1e-3  # in standard deviations: a centre farther than this from a row never counts
-IGNORING_RADIUS = 1e6  # in standard deviations
 BLOCK_VALUES = 2_000_000
 
 
@@ -27,7 +26,10 @@ class RowFinder:
 
     def on_rows(self, network: RBFNetwork) -> np.ndarray:
         """For each unit, whether its centre is some row, in the features that the network uses."""
-        centers, heeded = network.centers, network.radii < IGNORING_RADIUS * self.scale
+        centers, features = network.centers, range(len(self.scale))
+        heeded = np.vstack(
+            [np.tile(np.isin(features, one.input_map.inputs), (len(one.centers), 1)) for one in network.groups]
+        )
         used = np.flatnonzero(heeded.any(axis=0))
         found = np.zeros(len(centers), bool)
         if not len(used):

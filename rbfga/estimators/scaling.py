@@ -1,16 +1,13 @@
 """Between the user's units and the search's: rows go in, networks come out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rbfga.network.encoding import Encoding
 from rbfga.network.group import Group
-from rbfga.search.state.chromosome import Chromosome, Traits
+from rbfga.search.state.chromosome import Chromosome
 from rbfga.search.state.rows import Rows
-from rbfga.search.state.views import View, warp_through
-
-IGNORED_RADIUS = 1e8
 
 
 def moments(columns: np.ndarray, weights: np.ndarray, centred: bool = True) -> tuple[np.ndarray, np.ndarray]:
@@ -74,50 +71,10 @@ class Scaling:
 
     def group(self, chromosome: Chromosome) -> tuple[Group, np.ndarray]:
         """The chromosome with its weights, in the user's units; and the intercept."""
-        traits, units, kept = chromosome.traits, chromosome.units, self.kept
-        features, view, used = len(self.offset), traits.view, kept[traits.axes]
-        offset, scale, mean, spread = self.offset.copy(), self.scale.copy(), 0.0, np.ones(len(kept))
-        if view.warp is not None:
-            knee, width, mean, spread = view.warp[:, :, 0]
-            offset[kept] += scale[kept] * knee
-            scale[kept] *= width
-        centers, radii = np.zeros((units, features)), np.full((units, features), IGNORED_RADIUS)
-        placed = np.zeros((units, len(kept)))
-        placed[:, traits.axes] = chromosome.centers[:, traits.axes]
-        radii[:, used] = np.exp(chromosome.log_radii[:, chromosome.radius_axes]) * spread[traits.axes]
-        mix = None
-        if traits.tilt is not None or view.whitening is not None:
-            mix = np.eye(features)
-            mix[np.ix_(used, used)] = np.eye(len(used)) if traits.tilt is None else traits.tilt
-            if view.whitening is not None:
-                mix[kept] = view.whitening @ mix[kept]
-                placed = np.linalg.solve(view.whitening.T, placed.T).T
-            mix[np.ix_(kept, kept)] *= spread / spread[:, None]
-        centers[:, kept] = mean + spread * placed
-        weights = chromosome.weights * self.target_scale.T
-        intercept = self.target_offset[:, 0] + weights[units:].sum(axis=0)
-        return Group(
-            traits.basis, offset, scale, view.warp is not None, mix, centers, radii, weights[:units]
-        ), intercept
-
-    def chromosome(self, group: Group, points: np.ndarray, traits: Traits) -> Chromosome:
-        """The reverse of `group`, for a warm start. The group's own way of seeing the inputs becomes a view."""
-        kept, warp = self.kept, None
-        knee, width = ((group.offset - self.offset) / self.scale)[kept], (group.scale / self.scale)[kept]
-        mean, spread = -knee / width, 1 / width
-        if group.warped:
-            warp = warp_through(points, knee, width)
-            mean, spread = warp[2:, :, 0]
-        centers, radii = (group.centers[:, kept] - mean) / spread, group.radii[:, kept] / spread
-        whitening = None
-        if group.mix is not None:
-            whitening = group.mix[np.ix_(kept, kept)] * spread[:, None] / spread
-            centers = centers @ whitening
-        used = np.flatnonzero(group.radii[:, kept].min(axis=0) < IGNORED_RADIUS / 10)
-        inputs = tuple(used.tolist()) if 0 < len(used) < len(kept) else None
-        view = View("inherited", warp, whitening)
-        traits = Traits(traits.basis, traits.alpha, traits.shape, view, inputs, stiffness=traits.stiffness)
-        log_radii = np.log(radii)
-        if traits.shape == "spherical":
-            log_radii = log_radii[:, traits.axes].mean(axis=1, keepdims=True)
-        return Chromosome.of(centers, log_radii, traits)
+        traits, weights = chromosome.traits, chromosome.weights * self.target_scale.T
+        input_map = replace(traits.input_map, inputs=tuple(self.kept[traits.input_map.positions].tolist()))
+        radii = np.broadcast_to(np.exp(chromosome.log_radii), chromosome.centers.shape)
+        group = Group(
+            traits.basis, input_map.after(self.offset, self.scale), chromosome.centers, radii, weights[: len(radii)]
+        )
+        return group, self.target_offset[:, 0] + weights[len(radii) :].sum(axis=0)

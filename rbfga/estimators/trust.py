@@ -119,8 +119,7 @@ def relevance(network: RBFNetwork, columns: np.ndarray, target_scale: np.ndarray
     count = int(np.clip(2e8 / (len(owners) ** 2 * network.n_centers), 20, SHUFFLED_ROWS))
     sample = columns[:, : min(count, max(20, 50_000 // network.n_centers))].copy()
     before, changes = network.outputs(sample), np.zeros(len(network.inputs))
-    (group, *others) = network.groups
-    in_use = (group.radii.min(axis=0) < 1e7) | (group.mix is not None) | bool(others)
+    in_use = np.concatenate([group.input_map.positions for group in network.groups])
     for position in np.unique(owners[in_use]):
         own = sample[owners == position]
         sample[owners == position] = np.roll(own, 1, axis=1)

@@ -13,7 +13,10 @@ from scipy.spatial import KDTree
 from rbfga import limits
 from rbfga.core.bases import GAUSSIAN
 from rbfga.core.design import row_blocks
-from rbfga.core.solve import solve, stack
+from rbfga.core.input_map import InputMap
+from rbfga.core.losses import SQUARED
+from rbfga.core.solve import FINAL_PIVOT, solve, stack
+from rbfga.core.work import Meter
 from rbfga.errors import InputError
 from rbfga.estimators import trust
 from rbfga.estimators.intake import Sample
@@ -21,22 +24,23 @@ from rbfga.estimators.privacy import RowFinder
 from rbfga.estimators.scaling import Scaling
 from rbfga.network.coverage import Coverage
 from rbfga.network.model import RBFNetwork
-from rbfga.parallel.workers import one_blas_thread
-from rbfga.search.methods.two_stage import ALPHAS, leave_one_out
+from rbfga.parallel.blas import one_blas_thread
+from rbfga.search.finish.leave_one_out import ALPHAS, leave_one_out
+from rbfga.search.methods import METHODS
 from rbfga.search.operators import starts
 from rbfga.search.refine import refine
 from rbfga.search.state.chromosome import Chromosome, Traits
 from rbfga.search.state.evaluation import fit_weights, outputs
-from rbfga.search.state.meter import Meter
 from rbfga.search.state.rows import Rows
-from rbfga.search.state.settings import Search, Spec
+from rbfga.search.state.settings import Search
+from rbfga.search.state.task import Spec
 
 STAND_INS = 1500
 BATCH_ROWS = 50_000
 NOVEL_ROWS = 2000
 MOST_NEW_UNITS = 32
 MOST_DRIFT = 0.003  # of the target's spread, anywhere among the old data
-REFINEMENT = 0.06  # seconds of work
+REFINEMENT = 0.02  # seconds of work
 
 
 def updated(
@@ -155,23 +159,28 @@ def _local_units(rows: Rows, stand_ins: np.ndarray, rng: np.random.Generator) ->
         weights = np.r_[own, np.full(guards.shape[1], weight)]
         return Rows(np.hstack([rows.points, guards]), np.hstack([rows.targets, zeros]), weights)
 
-    both, meter = guarded(1.0), Meter(0)
+    both, plain = guarded(1.0), InputMap.identity(len(rows.points))
     units = int(np.clip(round(1.5 * math.sqrt(len(rows))), 1, min(MOST_NEW_UNITS, len(rows))))
     start, tried = starts.place("kmeans", rows, units, rng), []
     extent = np.log(np.maximum(np.linalg.norm(rows.points.std(axis=1)), 0.2 * gaps.min() + 1e-3))
     for width in extent + np.log([0.25, 0.5, 1, 2]):
-        candidate = Chromosome.of(start.centers, np.full((1, 1), width), Traits(GAUSSIAN, 1.0, "elliptical"))
+        candidate = Chromosome.of(
+            start.centers, np.full((1, 1), width), Traits(GAUSSIAN, 1.0, "elliptical", plain, plain)
+        )
         alpha, residuals = leave_one_out(candidate, both, False, ALPHAS)
-        candidate.change(alpha=alpha, stiffness=1.0)
+        candidate.change(alpha=alpha, noisy=True)
         tried.append((float(np.square(residuals).sum()), candidate))
     chromosome = min(tried, key=lambda pair: pair[0])[1]
-    spec = Spec("gradient", units, units, "kmeans", GAUSSIAN, "elliptical", None, None, False, False, Search())
+    spec = Spec(
+        METHODS["gradient"], units, units, "kmeans", GAUSSIAN, "elliptical", None, None, False, SQUARED, Search()
+    )
     for weight in 10.0 ** np.arange(5):
         both = guarded(weight)
         if len(rows) >= 4 * units:
-            refine(chromosome, both, spec, Meter(REFINEMENT), rng, REFINEMENT, length=3)
-        fit_weights(chromosome, both, False, meter)
-        drifts = np.abs(outputs(chromosome, checks, meter)).max(axis=0)
+            with Meter():
+                refine(chromosome, both, spec, rng, REFINEMENT, length=3)
+        fit_weights(chromosome, both, False, FINAL_PIVOT)
+        drifts = np.abs(outputs(chromosome, checks)).max(axis=0)
         # Where the batch touches the old data, the join has to give a little.
         if drifts.max(initial=0) < MOST_DRIFT or gaps.min() < 3 * spacing:
             break

@@ -7,8 +7,8 @@ from string import Template
 from typing import Any
 
 from rbfga.errors import InputError
-from rbfga.explore.content import page_content
-from rbfga.export.source import script_json, template
+from rbfga.explore.content import page_bases, page_content
+from rbfga.export.source import js_predictor, script_json
 from rbfga.network.storage import ModelFile
 
 __all__ = ["page"]
@@ -23,7 +23,7 @@ def page(model: ModelFile, X: Any = None, y: Any = None) -> str:
             f"page takes a ModelFile, not {type(model).__name__}. Use ModelFile.load or ModelFile(network)."
         )
     style = _asset("page.css")
-    script = "\n".join(['"use strict";', template("predictor.js"), *(_asset(f"{name}.js") for name in SCRIPTS)])
+    script = "\n".join(['"use strict";', js_predictor(page_bases(model)), *(_asset(f"{name}.js") for name in SCRIPTS)])
     return Template(_asset("page.html")).substitute(
         style=style,
         style_hash=_hash(style),

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from rbfga.core.bases import Basis
 from rbfga.errors import InputError
-from rbfga.export.description import describe, has_long_labels
+from rbfga.export.description import bases_of, describe, has_long_labels
 from rbfga.network.encoding import Column, level_text
 from rbfga.network.model import RBFNetwork
 from rbfga.network.notation import as_numbers
@@ -17,12 +18,16 @@ MOST_SNAPSHOTS = 500
 SURFACE_ROWS = {1: 300, 2: 1_024}  # by the number of inputs
 
 
+def page_bases(model: ModelFile) -> list[Basis]:
+    return bases_of(model.network, *(snapshot.network for snapshot in model.replay))
+
+
 def page_content(model: ModelFile, X: Any, y: Any) -> dict[str, Any]:
     network = model.network
     rows, targets, total = _sample(network, X, y)
     ranges = _ranges(network, rows)
     return {
-        "network": _drawable(network),
+        "network": _drawable(network, page_bases(model)),
         "bases": list(dict.fromkeys(str(group.basis) for group in network.groups)),
         "heldOutError": None if network.held_out_error is None else float(network.held_out_error),
         "relevance": list(network.relevance.values()),
@@ -31,28 +36,29 @@ def page_content(model: ModelFile, X: Any, y: Any) -> dict[str, Any]:
         "rows": np.where(np.isnan(rows), np.array(None), rows).tolist(),
         "targets": None if targets is None else targets.tolist(),
         "surface": _surface(network, ranges) if targets is None else None,
-        "replay": _replay(model.replay) if len(network.inputs) <= 2 else [],
+        "replay": _replay(model.replay, page_bases(model)) if len(network.inputs) <= 2 else [],
     }
 
 
-def _drawable(network: RBFNetwork) -> dict[str, Any]:
+def _drawable(network: RBFNetwork, bases: list[Basis]) -> dict[str, Any]:
     """The export's description, plus each centre's place in the user's units."""
-    description = describe(network)
+    description = describe(network, bases)
     if has_long_labels(description):
         description["classes"] = list(map(str, description["classes"]))
-    for entry, group in zip(description["groups"], network.groups, strict=True):
-        entry["places"] = group.user_centers.tolist()
+    places = network.centers.tolist()
+    for entry in description["groups"]:
+        entry["places"], places = places[: len(entry["centers"])], places[len(entry["centers"]) :]
     return description
 
 
-def _replay(snapshots: tuple[Snapshot, ...]) -> list[dict[str, Any]]:
+def _replay(snapshots: tuple[Snapshot, ...], bases: list[Basis]) -> list[dict[str, Any]]:
     kept = np.linspace(0, len(snapshots) - 1, min(len(snapshots), MOST_SNAPSHOTS)).round().astype(int)
     return [
         {
             "phase": snapshot.phase,
             "generation": int(snapshot.generation),
             "error": float(snapshot.train_rmse),
-            "network": _drawable(snapshot.network),
+            "network": _drawable(snapshot.network, bases),
         }
         for snapshot in (snapshots[position] for position in kept)
     ]
@@ -96,8 +102,7 @@ def _ranges(network: RBFNetwork, rows: np.ndarray) -> np.ndarray:
     if network.coverage is not None:
         box = np.array([network.coverage.low, network.coverage.high])
     else:
-        group = network.groups[0]
-        box = group.offset + np.outer([-2, 2], group.scale)
+        box = np.array([network.centers.min(axis=0), network.centers.max(axis=0)])
     firsts = np.searchsorted(network.encoding.owners, range(len(network.inputs)))
     known = np.vstack([box[:, firsts], rows])
     ranges = np.c_[np.nanmin(known, axis=0), np.nanmax(known, axis=0)]

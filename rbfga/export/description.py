@@ -2,11 +2,18 @@
 
 from typing import Any
 
+from rbfga.core.bases import Basis
 from rbfga.network.group import Group
 from rbfga.network.model import RBFNetwork
 
 
-def describe(network: RBFNetwork) -> dict[str, Any]:
+def bases_of(*networks: RBFNetwork) -> list[Basis]:
+    return list(dict.fromkeys(group.basis for network in networks for group in network.groups))
+
+
+def describe(network: RBFNetwork, bases: list[Basis] | None = None) -> dict[str, Any]:
+    """A group names its basis by its position among the `bases`, which are the network's own by default."""
+    bases = bases or bases_of(network)
     columns = [
         {
             "name": column.name,
@@ -23,7 +30,7 @@ def describe(network: RBFNetwork) -> dict[str, Any]:
         "classes": None if network.classes is None else [_builtin(label) for label in network.classes],
         "flat": bool(network.flat),
         "intercept": network.intercept.tolist(),
-        "groups": [_group(group) for group in network.groups],
+        "groups": [_group(group, bases) for group in network.groups],
     }
 
 
@@ -37,16 +44,15 @@ def _builtin(label: Any) -> Any:
     return value if type(value) in (int, float, bool) else str(value)
 
 
-def _group(group: Group) -> dict[str, Any]:
+def _group(group: Group, bases: list[Basis]) -> dict[str, Any]:
     """Centres are mixed here, once, so that a prediction mixes only its own point."""
+    input_map = group.input_map
     return {
-        "basis": group.basis.name,
-        "power": float(group.basis.power),
-        "offset": group.offset.tolist(),
-        "scale": group.scale.tolist(),
-        "warped": bool(group.warped),
-        "mix": None if group.mix is None else group.mix.tolist(),
-        "centers": (group.centers if group.mix is None else group.centers @ group.mix).tolist(),
+        "basis": bases.index(group.basis),
+        "inputs": list(input_map.inputs),
+        **{name: getattr(input_map, name).tolist() for name in ("knee", "width", "offset", "scale")},
+        "mix": None if input_map.mix is None else input_map.mix.tolist(),
+        "centers": input_map.mixed(group.centers.T).T.tolist(),
         "radii": group.radii.tolist(),
         "weights": group.weights.tolist(),
     }

@@ -7,12 +7,15 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from rbfga.export.description import describe
+from rbfga.core.formula import trace
+from rbfga.core.input_map import FARTHEST
+from rbfga.export.description import bases_of, describe
 from rbfga.export.source import script_json
-from rbfga.network.group import FARTHEST
 from rbfga.network.model import RBFNetwork
 
 OPSETS = [helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 2)]
+OPERATORS = {"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "negative": "Neg"}
+OPERATORS |= {"power": "Pow", "exp": "Exp", "log": "Log", "sqrt": "Sqrt"}
 UNKNOWN, GAP = -1, -2
 USAGE = """A radial-basis-function network, exported by rbfga. The metadata lists the columns of each input.
 X: float64 (rows, numeric inputs), NaN for a gap. categories: text (rows, category inputs), "" for a gap.
@@ -56,7 +59,9 @@ def onnx_model(network: RBFNetwork) -> onnx.ModelProto:
     ]
     features, scores = _features(node, model["columns"]), model["intercept"]
     for index, group in enumerate(model["groups"]):
-        scores = node("Add", node("MatMul", _activations(node, features, group, index), group["weights"]), scores)
+        s = _squared_distances(node, _mapped(node, features, group), group, f"group{index}_")
+        phi = trace(bases_of(network)[group["basis"]], lambda name, *operands: node(OPERATORS[name], *operands), s)
+        scores = node("Add", node("MatMul", phi, group["weights"]), scores)
     outputs = _outputs(node, scores, model)
     graph = node.graph("rbf_network", inputs, outputs)
     result = helper.make_model(graph, opset_imports=OPSETS, ir_version=8, producer_name="rbfga", doc_string=USAGE)
@@ -86,23 +91,21 @@ def _features(node: _Nodes, columns: list[dict[str, Any]]) -> str:
     return node("Concat", *parts, axis=1)
 
 
-def _activations(node: _Nodes, features: str, group: dict[str, Any], index: int) -> str:
-    """(rows, units)."""
-    u = node("Clip", node("Div", node("Sub", features, group["offset"]), group["scale"]), -FARTHEST, FARTHEST)
-    if group["warped"]:  # Asinh exists only in single precision
-        root = node("Sqrt", node("Add", node("Mul", u, u), 1.0))
-        u = node("Mul", node("Sign", u), node("Log", node("Add", node("Abs", u), root)))
-    if group["mix"] is not None:
-        u = node("MatMul", u, group["mix"])
-    s = _squared_distances(node, u, np.array(group["centers"]), np.array(group["radii"]), f"group{index}_")
-    if group["basis"] == "gaussian":
-        return node("Exp", node("Neg", s))
-    shifted = node("Add", s, 1.0)
-    return node("Sqrt", shifted) if group["basis"] == "multiquadric" else node("Pow", shifted, -group["power"])
+def _mapped(node: _Nodes, features: str, group: dict[str, Any]) -> str:
+    """(rows, axes)."""
+    u, warped = node("Gather", features, group["inputs"], axis=1), np.array(group["width"]) > 0
+    if warped.any():  # Asinh exists only in single precision
+        bent = node("Div", node("Sub", u, group["knee"]), np.where(warped, group["width"], 1.0))
+        bent = node("Clip", bent, -FARTHEST, FARTHEST)
+        root = node("Sqrt", node("Add", node("Mul", bent, bent), 1.0))
+        u = node("Where", warped, node("Mul", node("Sign", bent), node("Log", node("Add", node("Abs", bent), root))), u)
+    u = node("Clip", node("Div", node("Sub", u, group["offset"]), group["scale"]), -FARTHEST, FARTHEST)
+    return u if group["mix"] is None else node("MatMul", u, group["mix"])
 
 
-def _squared_distances(node: _Nodes, u: str, centers: np.ndarray, radii: np.ndarray, prefix: str) -> str:
+def _squared_distances(node: _Nodes, u: str, group: dict[str, Any], prefix: str) -> str:
     """Summed one axis at a time: broadcasting all at once would need rows x units x features of memory."""
+    centers, radii = np.array(group["centers"]), np.array(group["radii"])
     units, step = len(centers), _Nodes(prefix)
     total, value, center, radius = (prefix + name for name in ("total", "value", "center", "radius"))
     ratio = step("Div", step("Sub", value, center), radius)

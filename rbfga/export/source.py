@@ -12,7 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from rbfga.export.description import describe, has_long_labels
+from rbfga.core.bases import Basis
+from rbfga.core.formula import as_text
+from rbfga.export.description import bases_of, describe, has_long_labels
 from rbfga.network.encoding import level_text
 from rbfga.network.model import RBFNetwork
 
@@ -30,7 +32,8 @@ def script_json(value: Any) -> str:
 
 def python_source(network: RBFNetwork) -> str:
     model = _laid_out(describe(network), ascii)
-    return Template(template("model.py.in")).substitute(summary=_summary(network), model=model)
+    bases = ", ".join(f"lambda s: {as_text(basis, 's', prefix='math.')}" for basis in bases_of(network))
+    return Template(template("model.py.in")).substitute(summary=_summary(network), model=model, bases=bases)
 
 
 def js_source(network: RBFNetwork) -> str:
@@ -43,8 +46,14 @@ def js_source(network: RBFNetwork) -> str:
     return Template(template("model.js.in")).substitute(
         summary=_summary(network),
         model=indent(_laid_out(model, literal), "  ").lstrip(),
-        predictor=indent(template("predictor.js"), "  "),
+        predictor=indent(js_predictor(bases_of(network)), "  "),
     )
+
+
+def js_predictor(bases: list[Basis]) -> str:
+    """The script that defines `createPredictor`, for descriptions that use those bases."""
+    formulas = ", ".join(f"(s) => {as_text(basis, 's', prefix='Math.')}" for basis in bases)
+    return f"const BASES = [{formulas}];\n\n{template('predictor.js')}"
 
 
 def c_source(network: RBFNetwork) -> str:
@@ -64,11 +73,14 @@ def c_source(network: RBFNetwork) -> str:
         fills = table(f"rbf_fill_{i}", column["fill"])
         columns.append(f"    {{{len(column['levels'] or ())}, {levels}, {fills}, {column['had_gaps']:d}}},")
     for i, group in enumerate(model["groups"]):
-        basis = "RBF_" + group["basis"].upper().replace("-", "_")
-        names = ("offset", "scale", "mix", "centers", "radii", "weights")
-        arrays = ", ".join(table(f"rbf_{name}_{i}", group[name]) for name in names)
+        names = ("knee", "width", "offset", "scale", "mix", "centers", "radii", "weights")
+        arrays = [
+            table(f"rbf_inputs_{i}", group["inputs"], "int"),
+            *(table(f"rbf_{name}_{i}", group[name]) for name in names),
+        ]
+        sizes = f"{group['basis']}, {len(group['inputs'])}, {len(group['centers'])}"
         groups.append(
-            f"    {{{basis}, {group['power']!r}, {group['warped']:d}, {len(group['centers'])},\n     {arrays}}},"
+            f"    {{{sizes},\n{fill(', '.join(arrays), WIDTH, initial_indent=' ' * 5, subsequent_indent=' ' * 5)}}},"
         )
     table("rbf_intercept", model["intercept"])
     outputs = [level_text(label) for label in model["classes"] or model["targets"]]
@@ -83,6 +95,7 @@ def c_source(network: RBFNetwork) -> str:
         tables="".join(tables),
         columns="\n".join(columns),
         groups="\n".join(groups),
+        bases="\n".join(f"    case {i}: return {as_text(basis, 's')};" for i, basis in enumerate(bases_of(network))),
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rbfga.core import design
 from rbfga.core.frozen import Frozen
-from rbfga.network.group import FARTHEST
+from rbfga.core.input_map import FARTHEST
 
 # The coverage levels at which `Errors.quantiles` is tabulated.
 LEVELS = np.r_[np.arange(50) / 50, 0.99, 0.995, 0.999]

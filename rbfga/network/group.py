@@ -1,4 +1,4 @@
-"""Units that share a basis and a view of the inputs."""
+"""Units that share a basis and a map of the inputs."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,18 +9,20 @@ import numpy as np
 from rbfga.core import design
 from rbfga.core.bases import Basis
 from rbfga.core.frozen import Frozen
+from rbfga.core.input_map import FARTHEST, InputMap
+from rbfga.core.kernels import calls
+from rbfga.core.kernels.arrays import Table, Units
 
 # The expanded square loses about this factor of precision at worst; sharper units take the direct formula.
 # So do units whose weights are so much larger than the output that they magnify a smaller loss as far.
 MOST_CANCELLATION = 1e5
-FARTHEST = 1e100  # squares of anything nearer stay finite
+IGNORED_RADIUS = 1e8  # what `radii` shows for an input that is not in use, in its standard deviations
 
 
 class _Expansion(NamedTuple):
     origin: np.ndarray
     centers: np.ndarray  # mixed, and relative to the origin
     K: np.ndarray
-    folded: np.ndarray
     sharp: np.ndarray
 
 
@@ -36,40 +38,40 @@ def _squared_distances(points: np.ndarray, centers: np.ndarray, radii: np.ndarra
 
 @dataclass(frozen=True, eq=False)
 class Group(Frozen):
-    """For a row x of encoded inputs::
+    """For a row of features whose image under the input map is u::
 
-        u = (x - offset) / scale, and then u = asinh(u) if `warped`
-        s[j] = sum((((u - centers[j]) @ mix) / radii[j]) ** 2)
-        output = sum(basis(s[j]) * weights[j])
-
-    A `mix` of None is the identity.
+    s[j] = sum((((u - centers[j]) @ mix) / radii[j]) ** 2)
+    output = sum(basis(s[j]) * weights[j])
     """
 
     basis: Basis
-    offset: np.ndarray  # (features,)
-    scale: np.ndarray  # (features,)
-    warped: bool
-    mix: np.ndarray | None  # (features, features)
-    centers: np.ndarray  # (units, features)
-    radii: np.ndarray  # (units, features)
+    input_map: InputMap
+    centers: np.ndarray  # (units, axes)
+    radii: np.ndarray  # (units, axes)
     weights: np.ndarray  # (units, outputs), in the target's units
 
-    @property
-    def user_centers(self) -> np.ndarray:
-        return self.offset + self.scale * (np.sinh(self.centers.clip(-200, 200)) if self.warped else self.centers)
+    def in_user_units(self, middle: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Centres and radii, (units, features). Under a warp, a radius is as it is at the unit's centre."""
+        centers, radii = (np.tile(values, (len(self.centers), 1)) for values in (middle, IGNORED_RADIUS * spread))
+        places, used = self.input_map.inverse(self.centers.T), self.input_map.positions
+        centers[:, used], radii[:, used] = places.T, self.radii * self.input_map.stretch(places).T
+        return centers, radii
 
     @property
-    def user_radii(self) -> np.ndarray:
-        """Under a warp, the radius as it is at the unit's centre."""
-        return self.scale * self.radii * (np.cosh(self.centers.clip(-200, 200)) if self.warped else 1)
+    def n_parameters(self) -> int:
+        """A sphere's radius counts once, and so does a radius that all share."""
+        mix = self.input_map.mix
+        count = self.centers.size + len(np.unique(self.radii)) + self.weights.size + 2 * len(self.input_map.warped)
+        return count + (0 if mix is None else int(np.count_nonzero(mix)) - len(mix))
 
     @cached_property
     def _expansion(self) -> _Expansion:
         origin = np.median(self.centers, axis=0)
-        centers = self.centers - origin if self.mix is None else (self.centers - origin) @ self.mix
+        centers = self.input_map.mixed((self.centers - origin).T).T
         K = design.coefficients(centers, self.radii**-2.0)
-        sharp = np.flatnonzero(K[:, -1] * self._magnification(centers) > MOST_CANCELLATION)
-        return _Expansion(origin[:, None], centers, K, design.fold(K, self.basis), sharp)
+        return _Expansion(
+            origin[:, None], centers, K, np.flatnonzero(K[:, -1] * self._magnification(centers) > MOST_CANCELLATION)
+        )
 
     def _magnification(self, centers: np.ndarray) -> np.ndarray:
         """Each unit's weight over the size of the output, which is probed at a few centres; at least 1."""
@@ -77,44 +79,49 @@ class Group(Frozen):
         size = np.abs(self.weights.T @ self.basis(_squared_distances(probes, centers, self.radii))).max(axis=1)
         return (np.abs(self.weights) / np.where(size > 0, size, np.inf)).max(axis=1).clip(1, FARTHEST)
 
-    def _scaled(self, columns: np.ndarray) -> np.ndarray:
-        u = columns - self.offset[:, None]
-        u /= self.scale[:, None]
+    @cached_property
+    def _units(self) -> Units:
+        return calls.units_of(self.basis, self.centers, 1 / self.radii, self.input_map.mix, np.dtype(float))
+
+    def _points(self, columns: np.ndarray) -> np.ndarray:
+        u = self.input_map(columns)
         return u.clip(-FARTHEST, FARTHEST, out=u)
 
-    def _features(self, scaled: np.ndarray) -> np.ndarray:
-        u = np.arcsinh(scaled) if self.warped else scaled
-        u -= self._expansion.origin
-        return design.expand(u if self.mix is None else self.mix.T @ u)
+    def _features(self, u: np.ndarray) -> np.ndarray:
+        return design.expand(self.input_map.mixed(u - self._expansion.origin))
 
-    def _activations(self, features: np.ndarray) -> np.ndarray:
-        _, centers, _, folded, sharp = self._expansion
-        t = folded @ features
+    def _distances(self, features: np.ndarray) -> np.ndarray:
+        _, centers, K, sharp = self._expansion
+        s = K @ features
         if len(sharp):
-            a, b = self.basis.affine
-            t[sharp] = a * _squared_distances(features[: len(self.scale)], centers[sharp], self.radii[sharp]) + b
-        return self.basis.activate(t)
+            s[sharp] = _squared_distances(features[: centers.shape[1]], centers[sharp], self.radii[sharp])
+        return s
 
     def activations(self, columns: np.ndarray) -> np.ndarray:
         """(features, rows) -> (units, rows)."""
-        return self._activations(self._features(self._scaled(columns)))
+        return self.basis(self._distances(self._features(self._points(columns))))
+
+    def outputs(self, columns: np.ndarray, compiled: bool = False) -> np.ndarray:
+        """(features, rows) -> (outputs, rows)."""
+        if compiled:
+            return calls.outputs(Table.of(self._points(columns), None, None, float), self._units, self.weights)
+        return self.weights.T @ self.activations(columns)
 
     def at_point(self, x: np.ndarray) -> np.ndarray:
         """The output for one row, by the direct formula: here NumPy's call overhead is the whole cost."""
-        u = (x - self.offset) / self.scale
-        steps = (np.arcsinh(u) if self.warped else u) - self.centers
-        if self.mix is not None:
-            steps = steps.dot(self.mix)
+        steps = self.input_map(x[:, None]).T - self.centers
+        if self.input_map.mix is not None:
+            steps = steps.dot(self.input_map.mix)
         steps /= self.radii
         return self.basis(np.vecdot(steps, steps)).dot(self.weights)
 
-    def gradient(self, columns: np.ndarray) -> np.ndarray:
+    def gradient(self, columns: np.ndarray, compiled: bool = False) -> np.ndarray:
         """(features, rows) -> (outputs, features, rows), in the user's units."""
-        scaled = self._scaled(columns)
-        stretch = 1 / self.scale[:, None] / (np.sqrt(1 + scaled * scaled) if self.warped else 1)
-        features = self._features(scaled)
-        factor, slope = self.basis.slope(self._activations(features))
-        by_point = np.array(
-            [design.point_gradient((self._expansion.K.T * (factor * w)) @ slope, features) for w in self.weights.T]
-        )
-        return stretch * (by_point if self.mix is None else self.mix @ by_point)
+        u, K = self._points(columns), self._expansion.K
+        features = self._features(u)
+        if compiled:
+            slope = calls.design(Table.of(u, None, None, float), self._units, slopes=True)[1][:, : u.shape[1]]
+        else:
+            slope = self.basis.slope(s := self._distances(features), self.basis(s))
+        by_point = np.array([design.point_gradient((K[:, :-1].T * w) @ slope, features) for w in self.weights.T])
+        return self.input_map.pulled_back(by_point, columns)

@@ -9,12 +9,15 @@ import numpy as np
 
 from rbfga.core.design import row_blocks
 from rbfga.core.frozen import Frozen, read_only
+from rbfga.core.input_map import FARTHEST
+from rbfga.core.losses import softmax
 from rbfga.errors import InputError
 from rbfga.files import PathLike
 from rbfga.network.coverage import Coverage, Errors
 from rbfga.network.encoding import Encoding
-from rbfga.network.group import FARTHEST, Group
+from rbfga.network.group import Group
 
+COMPILED_VALUES = 2**21  # rows x units, from which the kernels are used; fewer never import Numba
 FAR_OUTSIDE = 0.5  # in `Coverage.remoteness`
 
 
@@ -59,12 +62,19 @@ class RBFNetwork(Frozen):
     @property
     def centers(self) -> np.ndarray:
         """(units, features)."""
-        return read_only(np.vstack([group.user_centers for group in self.groups]))
+        return self._in_user_units[0]
 
     @property
     def radii(self) -> np.ndarray:
         """(units, features)."""
-        return read_only(np.vstack([group.user_radii for group in self.groups]))
+        return self._in_user_units[1]
+
+    @cached_property
+    def _in_user_units(self) -> list[np.ndarray]:
+        middle = np.concatenate([(*column.fill, *[0.0] * column.had_gaps) for column in self.encoding.columns])
+        usual = (middle, np.ones(len(middle))) if self.coverage is None else (self.coverage.offset, self.coverage.scale)
+        parts = zip(*(group.in_user_units(*usual) for group in self.groups), strict=True)
+        return [read_only(np.vstack(part)) for part in parts]
 
     @property
     def weights(self) -> np.ndarray:
@@ -85,27 +95,25 @@ class RBFNetwork(Frozen):
     @property
     def n_parameters(self) -> int:
         """How many numbers were fitted. A sphere's radius counts once, and so does a radius that all share."""
-        count = np.count_nonzero(self.intercept)
-        for group in self.groups:
-            radii = group.radii[group.radii < 1e7]
-            used = np.count_nonzero(group.radii.min(axis=0) < 1e7)
-            count += len(group.centers) * used + len(np.unique(radii)) + group.weights.size + 2 * used * group.warped
-            count += 0 if group.mix is None else np.count_nonzero(group.mix) - len(group.mix)
-        return int(count)
+        return int(np.count_nonzero(self.intercept)) + sum(group.n_parameters for group in self.groups)
 
-    def outputs(self, columns: np.ndarray) -> np.ndarray:
+    def outputs(self, columns: np.ndarray, compiled: bool = False) -> np.ndarray:
         """Encoded features (features, rows) -> (outputs, rows), in one piece."""
         total = self.intercept[:, None]
         for group in self.groups:
-            total = total + group.weights.T @ group.activations(columns)
+            total = total + group.outputs(columns, compiled)
         return total
 
-    def _map(self, X: Any, compute: Callable[[np.ndarray], np.ndarray], width: int = 0) -> np.ndarray:
-        """Apply `compute` to blocks of rows, so that memory stays bounded; its last axis becomes the first."""
-        matrix = self.encoding.matrix(X)
-        result = None
-        for rows in row_blocks(max(len(matrix), 1), (self.n_centers + width + len(self.encoding.owners)) // 2, 16):
-            part = np.moveaxis(compute(matrix[rows]), -1, 0)
+    def _map(self, X: Any, compute: Callable[[np.ndarray, bool], np.ndarray], per_unit: bool = True) -> np.ndarray:
+        """Apply `compute` to blocks of rows, so that memory stays bounded; its last axis becomes the first.
+
+        It is told whether to use the kernels. Those need no room for each unit, unless it says so with `per_unit`.
+        """
+        matrix, result = self.encoding.matrix(X), None
+        compiled = len(matrix) * self.n_centers >= COMPILED_VALUES
+        width = len(self.encoding.owners) + len(self.intercept) + self.n_centers * (per_unit or not compiled) // 2
+        for rows in row_blocks(max(len(matrix), 1), width, 64):
+            part = np.moveaxis(compute(matrix[rows], compiled), -1, 0)
             if result is None:
                 result = np.empty((len(matrix), *part.shape[1:]), part.dtype)
             result[rows] = part
@@ -127,7 +135,9 @@ class RBFNetwork(Frozen):
                 if X.ndim == 1:
                     return self._per_output(total)
                 return total if self.flat else total[None]
-        return self._map(X, lambda rows: self._per_output(self.outputs(self.encoding.features(rows))))
+        return self._map(
+            X, lambda rows, compiled: self._per_output(self.outputs(self.encoding.features(rows), compiled)), False
+        )
 
     @cached_property
     def _point_shapes(self) -> tuple[tuple[int, ...], ...]:
@@ -136,7 +146,7 @@ class RBFNetwork(Frozen):
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Predictions, or a classifier's labels. With `return_std`, also the expected size of their errors."""
         if return_std:
-            return self.scores(X), self._map(X, lambda rows: self._per_output(self._std(rows)))
+            return self.scores(X), self._map(X, lambda rows, _: self._per_output(self._std(rows)))
         if self.classes is None:
             return self.scores(X)
         return np.array(self.classes)[self.scores(X).argmax(axis=-1)]
@@ -180,7 +190,7 @@ class RBFNetwork(Frozen):
     def outside(self, X: Any) -> np.ndarray:
         """True for rows far from the training data, or with a category or a gap that it never had."""
         return self._map(
-            X, lambda rows: (self._locate(rows)[1] > FAR_OUTSIDE) | self.encoding.unfamiliar(rows).any(axis=1)
+            X, lambda rows, _: (self._locate(rows)[1] > FAR_OUTSIDE) | self.encoding.unfamiliar(rows).any(axis=1)
         )
 
     def gradient(self, X: Any) -> np.ndarray:
@@ -188,19 +198,19 @@ class RBFNetwork(Frozen):
 
         A classifier's are those of its probabilities. Categories and gaps get 0.
         """
-        return self._map(X, lambda rows: self._per_output(self._gradient(rows)), len(self.encoding.owners))
+        return self._map(X, lambda rows, compiled: self._per_output(self._gradient(rows, compiled)))
 
-    def _gradient(self, rows: np.ndarray) -> np.ndarray:
+    def _gradient(self, rows: np.ndarray, compiled: bool) -> np.ndarray:
         columns = self.encoding.features(rows)
-        slopes = self.groups[0].gradient(columns)
+        slopes = self.groups[0].gradient(columns, compiled)
         for group in self.groups[1:]:
-            slopes += group.gradient(columns)
+            slopes += group.gradient(columns, compiled)
         if not self.encoding.is_plain or np.isnan(rows).any():
             numeric = ~np.isnan(rows) & [column.levels is None for column in self.encoding.columns]
             slopes = slopes[:, np.searchsorted(self.encoding.owners, range(rows.shape[1]))] * numeric.T
         if self.classes is None:
             return slopes
-        shares = softmax(self.outputs(columns), axis=0)[:, None]
+        shares = softmax(self.outputs(columns, compiled), axis=0)[:, None]
         return shares * (slopes - (shares * slopes).sum(axis=0))
 
     def save(self, path: PathLike) -> None:
@@ -215,9 +225,3 @@ class RBFNetwork(Frozen):
         from rbfga.network.storage import ModelFile
 
         return ModelFile.load(path).network
-
-
-def softmax(scores: np.ndarray, axis: int) -> np.ndarray:
-    # SciPy has one, but importing scipy.special would double the start-up time of a prediction.
-    odds = np.exp(scores - scores.max(axis=axis, keepdims=True))
-    return odds / odds.sum(axis=axis, keepdims=True)

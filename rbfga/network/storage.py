@@ -10,11 +10,12 @@ import numpy as np
 
 from rbfga import limits
 from rbfga.core.bases import Basis
+from rbfga.core.input_map import InputMap
 from rbfga.errors import InputError
 from rbfga.files import PathLike, replacing
 from rbfga.network.coverage import LEVELS, Coverage, Errors
 from rbfga.network.encoding import Column, Encoding
-from rbfga.network.group import Group
+from rbfga.network.group import IGNORED_RADIUS, Group
 from rbfga.network.model import RBFNetwork
 from rbfga.network.notation import KINDS, Notation
 
@@ -158,17 +159,43 @@ def _column(entry: dict[str, Any]) -> Column:
     return Column(_typed(entry["name"], str), fill, levels, _typed(entry["had_gaps"], bool), notation)
 
 
+def _input_map(entry: dict[str, Any], features: int) -> InputMap:
+    inputs = _distinct(entry["inputs"], int)
+    _require(min(inputs) >= 0 and max(inputs) < features, "inputs names a feature that there is not")
+    knee, width, offset, scale = (
+        _array(entry, name, len(inputs), positive=name == "scale") for name in ("knee", "width", "offset", "scale")
+    )
+    _require((width >= 0).all(), "width must not be negative")
+    mix = None if entry["mix"] is None else _array(entry, "mix", len(inputs), len(inputs))
+    return InputMap(inputs, knee, width, offset, scale, mix)
+
+
 def _group(entry: dict[str, Any], features: int, outputs: int) -> Group:
-    units = len(entry["centers"])
+    if "input_map" not in entry:
+        return _version_1_group(entry, features, outputs)
+    input_map, units = _input_map(entry["input_map"], features), len(entry["centers"])
     return Group(
         Basis(entry["basis"]["name"], entry["basis"]["power"]),
-        _array(entry, "offset", features),
-        _array(entry, "scale", features, positive=True),
-        _typed(entry["warped"], bool),
-        None if entry["mix"] is None else _array(entry, "mix", features, features),
-        _array(entry, "centers", units, features),
-        _array(entry, "radii", units, features, positive=True),
+        input_map,
+        _array(entry, "centers", units, len(input_map.inputs)),
+        _array(entry, "radii", units, len(input_map.inputs), positive=True),
         _array(entry, "weights", units, outputs),
+    )
+
+
+def _version_1_group(entry: dict[str, Any], features: int, outputs: int) -> Group:
+    """It warped every feature or none, and marked an axis that it ignored by a huge radius."""
+    linear, nothing = [entry["offset"], entry["scale"]], [[0.0] * features] * 2
+    parts = [*linear, nothing[0], [1.0] * features] if _typed(entry["warped"], bool) else [*nothing, *linear]
+    named = dict(zip(("knee", "width", "offset", "scale"), parts, strict=True))
+    _array(entry, "scale", features, positive=True)
+    whole = _group(
+        entry | {"input_map": named | {"inputs": list(range(features)), "mix": entry["mix"]}}, features, outputs
+    )
+    used, mix = whole.radii.min(axis=0) < IGNORED_RADIUS, whole.input_map.mix
+    axes = np.flatnonzero((used if mix is None else used | mix[:, used].any(axis=1)) | ~used.any())
+    return Group(
+        whole.basis, whole.input_map.keeping(axes), whole.centers[:, axes], whole.radii[:, axes], whole.weights
     )
 
 

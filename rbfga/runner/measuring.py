@@ -14,7 +14,7 @@ from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from rbfga.network.model import RBFNetwork
-from rbfga.parallel.workers import one_blas_thread
+from rbfga.parallel.blas import one_blas_thread
 from rbfga.runner.trials import Case, Split, take
 
 TIMED_ROWS = 10_000

@@ -9,9 +9,10 @@ function fittingProblem() {
     goal.targets.map((target) => (classes ? Number(target[0] === k) : target[k])),
   );
   // New units are round in the picture: each axis spans 1.
-  const { basis, power } = content.network.groups[0];
+  const { basis } = content.network.groups[0];
   const ones = points[0].map(() => 1);
-  const plain = { basis, power, warped: false, mix: null, offset: ones.map(() => 0), scale: [...ones] };
+  const [knee, width, offset] = upTo(3).map(() => ones.map(() => 0));
+  const plain = { basis, inputs: upTo(ones.length), knee, width, offset, scale: ones, mix: null };
   for (const axis of axes.filter(({ levels }) => !levels)) {
     plain.offset[axis.firstFeature] = axis.low;
     plain.scale[axis.firstFeature] = axis.high - axis.low;

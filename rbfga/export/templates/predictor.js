@@ -2,11 +2,6 @@
 function createPredictor(model) {
   const { columns, targets, classes } = model;
   const inputs = columns.map((column) => column.name);
-  const bases = {
-    gaussian: (s) => Math.exp(-s),
-    "inverse-multiquadric": (s, power) => (1 + s) ** -power,
-    multiquadric: (s) => Math.sqrt(1 + s),
-  };
 
   /** A number as it is, a category as its level's position or -1, and a gap as NaN. */
   function code(column, value) {
@@ -55,8 +50,10 @@ function createPredictor(model) {
 
   /** Features in the coordinates of a group's centres and radii. */
   function view(group, x) {
-    let u = x.map((value, i) => (value - group.offset[i]) / group.scale[i]);
-    if (group.warped) u = u.map(Math.asinh);
+    const u = group.inputs.map((input, i) => {
+      const value = group.width[i] ? Math.asinh((x[input] - group.knee[i]) / group.width[i]) : x[input];
+      return (value - group.offset[i]) / group.scale[i];
+    });
     if (group.mix === null) return u;
     const mixed = u.map(() => 0);
     group.mix.forEach((row, i) => {
@@ -72,7 +69,7 @@ function createPredictor(model) {
       const step = (u[i] - center[i]) / radii[i];
       s += step * step;
     }
-    return bases[group.basis](s, group.power);
+    return BASES[group.basis](s);
   }
 
   /** From features: the intercept plus each unit's weights times its activation. */

@@ -5,17 +5,17 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from deap import tools
 
 from rbfga.network.model import RBFNetwork
-from rbfga.search.evolve.island import Generation
-from rbfga.search.finish.front import Point, judged, predictions
+from rbfga.search.state import tuning
 from rbfga.search.state.chromosome import Chromosome
-from rbfga.search.state.meter import Meter
+from rbfga.search.state.evaluation import mean_squared_errors, outputs
+from rbfga.search.state.rows import Rows
 from rbfga.search.state.task import Task
 
-MEASURED_VALUES = 2_000_000
 COLUMNS = (
     "phase",
     "island",
@@ -28,6 +28,21 @@ COLUMNS = (
     "units",
     "diversity",
 )
+
+
+class Generation(NamedTuple):
+    """`evaluations` are this generation's alone, and `moment` is a reading of `time.perf_counter`."""
+
+    phase: str
+    island: int
+    generation: int
+    evaluations: int
+    moment: float
+    best_fitness: float
+    median_fitness: float
+    train_rmse: float
+    diversity: float
+    champion: Chromosome
 
 
 @dataclass(frozen=True)
@@ -52,7 +67,7 @@ class Record:
         return self._build()
 
 
-class Journal:
+class History:
     def __init__(self, task: Task, to_network: Callable[[Chromosome], RBFNetwork], began: float, verbose: int) -> None:
         self.task, self.to_network, self.began, self.verbose = task, to_network, began, verbose
         self.logbook = tools.Logbook()
@@ -76,21 +91,23 @@ class Journal:
             record = Record(**entry, progress=min(max(progress, 0.0), 1.0), _build=lambda: self.to_network(champion))
             self.stop_asked |= bool(callback(record))
 
-    def close(self, chosen: Point) -> None:
-        """Record the network that the fit returns. Except in the classic GA, its fitness is the MSE to expect."""
+    def close(self, chromosome: Chromosome, error: float) -> None:
+        """Record the network that the fit returns, with its standardised MSE as the fitness."""
         if self.logbook and self.logbook[-1]["phase"] == "final":
             return
-        task, chromosome = self.task, chosen.chromosome
-        rows = task.rows.head(max(200, MEASURED_VALUES // chromosome.units))
-        rmse = task.rmse(judged(chromosome, predictions(chromosome, rows, task.spec, Meter(0)), rows).errors)
+        task, rows = self.task, self.task.rows.head(tuning.SAMPLE_ROWS)
+        rmse = task.rmse(mean_squared_errors(task.spec.loss.mean(outputs(chromosome, rows)), rows))
         generation = max(self.logbook.select("generation"), default=-1) + 1
-        fitness, moment = chosen.error * error_unit(task), time.perf_counter()
-        if task.spec.method == "ga" and self.logbook:
+        fitness, breeding = error * task.error_unit, task.spec.method.breeding
+        if self.logbook and breeding is not None and not breeding.refinements:  # the classic GA's is its training error
             fitness = self.logbook[-1]["best_fitness"]
-        self.write(Generation("final", 0, generation, 0, moment, fitness, fitness, rmse, 0.0, chromosome), 1.0)
+        self.write(
+            Generation("final", 0, generation, 0, time.perf_counter(), fitness, fitness, rmse, 0.0, chromosome), 1.0
+        )
 
 
-def error_unit(task: Task) -> float:
-    """Fitness is an MSE in the target's units, unless the square of those is beyond floating point."""
-    scale = task.rmse(1.0)
-    return scale * scale if 1e-100 < scale < 1e100 else 1.0
+def train_rmse(chromosome: Chromosome, task: Task, rows: Rows) -> float:
+    if len(set(task.target_scale.ravel().tolist())) == 1:
+        return float(task.target_scale[0, 0] * chromosome.error**0.5)
+    rows = rows.head(tuning.FEW_ROWS if rows.targets.size > 4 * tuning.SAMPLE_ROWS else tuning.SAMPLE_ROWS)
+    return task.rmse(mean_squared_errors(outputs(chromosome, rows), rows))

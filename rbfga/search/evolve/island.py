@@ -6,62 +6,29 @@ import statistics
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 from deap import base, tools
 
-from rbfga.search.evolve.toolbox import mend, random_start, toolbox_for
+from rbfga.core import work
+from rbfga.search.evolve.history import Generation, train_rmse
+from rbfga.search.evolve.toolbox import toolbox_for
+from rbfga.search.operators.context import Context
+from rbfga.search.operators.starts import scattered
+from rbfga.search.state import tuning
 from rbfga.search.state.chromosome import Chromosome, Start, same_fitness
-from rbfga.search.state.evaluation import outputs
-from rbfga.search.state.meter import Meter
-from rbfga.search.state.rows import Rows
-from rbfga.search.state.settings import Spec
-from rbfga.search.state.task import Fold, Task
+from rbfga.search.state.plan import Plan
+from rbfga.search.state.task import Breeding, Fold, Task
 
-LEAST_GAIN = 1e-4  # relative; less counts as stagnation
 EXACT = 1e-26  # a standardised MSE that rounding would explain
-STRIDE = 0.04  # the relative gain that keeps an epoch going
-REWARD = 0.002  # the relative gain that counts to a mutation's credit
-LAST_EPOCH = 0.3  # no epoch starts with less left than this, as a share of what is spent
-FOUNDER_SHARE = 0.25  # of a child's refinement
 
 
-def _fitness(chromosome: Chromosome) -> float:
+def fitness_of(chromosome: Chromosome) -> float:
     return -chromosome.fitness.wvalues[0]
 
 
-STATISTICS = tools.Statistics(key=_fitness)
+STATISTICS = tools.Statistics(key=fitness_of)
 STATISTICS.register("median_fitness", statistics.median)
-
-
-class Pace(NamedTuple):
-    """How a method runs the loop."""
-
-    population: int
-    crossover_rate: float
-    patience: int
-    mutation_rate: float = 1.0
-    brood: int = 1  # children a generation
-    refinement: float = 0.0  # the most that one child's refinement may spend
-    few_genes: bool = False
-    pooled: bool = True  # whether all islands share one split
-    epoch: float = math.inf  # generations without a stride before the population starts afresh
-
-
-class Generation(NamedTuple):
-    """`evaluations` are this generation's alone, and `moment` is a reading of `time.perf_counter`."""
-
-    phase: str
-    island: int
-    generation: int
-    evaluations: int
-    moment: float
-    best_fitness: float
-    median_fitness: float
-    train_rmse: float
-    diversity: float
-    champion: Chromosome
 
 
 @dataclass
@@ -69,142 +36,156 @@ class Island:
     index: int
     fold: Fold | None
     starts: list[Start]
-    pace: Pace
-    meter: Meter
+    plan: Plan
+    refinement: float  # the most that one child's may spend
+    meter: work.Meter
     rng: np.random.Generator
-    error_unit: float  # turns a standardised MSE into a fitness
-    arrivals: list[Chromosome] = field(default_factory=list)  # to be evaluated here, and then to compete
+    migrants: list[Chromosome] = field(default_factory=list)  # to be evaluated here, and then to compete
     population: list[Chromosome] = field(default_factory=list)  # best first
     hall: tools.HallOfFame = field(default_factory=lambda: tools.HallOfFame(1, same_fitness))
-    front: tools.ParetoFront = field(default_factory=lambda: tools.ParetoFront(same_fitness))
-    elders: tools.HallOfFame = field(default_factory=lambda: tools.HallOfFame(4, same_fitness))
-    success: dict[str, float] = field(default_factory=dict)
+    archive: tools.HallOfFame = field(default_factory=lambda: tools.HallOfFame(4, same_fitness))  # of past leaders
+    success: dict[int, float] = field(default_factory=dict)
     searched_rows: int | None = None
     generation: int = 0
-    last_gain: int = 0
-    last_stride: int = 0
-    stride_from: float = math.inf
+    gain: tuple[int, float] = (0, math.inf)  # the generation and the fitness of the last gain
+    stride: tuple[int, float] = (0, math.inf)  # and of the last large one
     stop_reason: str | None = None
 
     @property
     def champion(self) -> Chromosome:
         return self.hall[0]
 
+    @property
+    def breeding(self) -> Breeding:
+        assert self.plan.breeding is not None
+        return self.plan.breeding
+
     def search_more_rows(self, rows: int) -> None:
-        """Fitness on other rows cannot be compared, so everyone is judged again."""
-        self.searched_rows, self.arrivals, self.population = rows, [*self.arrivals, *self.hall, *self.population], []
-        for archive in self.hall, self.front, self.elders:
-            archive.clear()
+        """Fitness on other rows cannot be compared, so the best are judged again."""
+        self.searched_rows, self.migrants, self.population = rows, [*self.migrants, *self.hall], []
+        self.hall.clear()
+        self.archive.clear()
 
     def evolve(self, task: Task, until: float) -> Iterator[Generation]:
         """Run whole generations until the meter reads `until`."""
         split = task.split(self.fold, self.searched_rows)
-        toolbox = toolbox_for(self, task, split)
-        while self.stop_reason is None and (not self.population or self.meter.spent < until):
+
+        def may_drop_priors(child: Chromosome) -> bool:
+            error = fitness_of(self.champion) / task.error_unit if self.hall else tuning.PRECISE
+            few = child.free_genes < tuning.GENES_PER_ROW[error > tuning.PRECISE] * len(split.train)
+            return error < 3 * tuning.NOISE_FREE or (few and not self.plan.averaged)
+
+        context = Context(task, split.train, self.rng, may_drop_priors, self.success)
+        toolbox = toolbox_for(context, split, self.plan)
+        while self.stop_reason is None and (not self.population or self.meter.spent < min(until, self.meter.allowance)):
             before = self.meter.evaluations
             with self.meter, np.errstate(all="ignore"):
-                self._step(toolbox, task, split.train)
-            yield Generation(
+                self._step(toolbox, context)
+            champion = self.champion
+            generation = Generation(
                 "evolve",
                 self.index,
                 self.generation,
                 self.meter.evaluations - before,
                 time.perf_counter(),
-                best_fitness=_fitness(self.champion),
-                train_rmse=train_rmse(self.champion, task, split.train),
+                best_fitness=fitness_of(champion),
+                train_rmse=train_rmse(champion, task, split.train),
                 diversity=_diversity(self.population),
-                champion=self.champion,
+                champion=champion,
                 **STATISTICS.compile(self.population),
             )
             self._check_for_stop(task)
             self.generation += 1
+            yield generation
 
-    def _step(self, toolbox: base.Toolbox, task: Task, rows: Rows) -> None:
-        spec, refines, share = task.spec, hasattr(toolbox, "refine"), 1.0
+    def _step(self, toolbox: base.Toolbox, context: Context) -> None:
+        spec, breeding, allowance = context.spec, self.breeding, self.refinement
+        children = max(1, round(breeding.children * breeding.population))
         if self.generation == 0:
-            offspring, share = toolbox.found(self.starts, self.pace.population), FOUNDER_SHARE
+            offspring, allowance = toolbox.found(self.starts, breeding.population), allowance / 4
         elif not self.population:
             offspring = []
         elif not spec.uses("inheritance"):
-            offspring = self._strangers(toolbox, spec, rows, self.pace.brood)
-        elif self.generation - self.last_stride >= self.pace.epoch:
-            offspring = self._new_epoch(toolbox, spec, rows)
+            offspring = self._restarts(toolbox, context, children)
+        elif self.generation - self.stride[0] >= breeding.restart:
+            offspring = self._start_afresh(toolbox, context)
         else:
-            offspring = self._breed(toolbox)
-        judged, self.arrivals = [toolbox.clone(arrival) for arrival in self.arrivals], []
-        for arrival in judged:
-            arrival.fitness.values = toolbox.evaluate(arrival)
+            offspring = self._breed(toolbox, children)
+        judged, self.migrants = [toolbox.clone(migrant) for migrant in self.migrants], []
+        for migrant in judged:
+            migrant.fitness.values = toolbox.evaluate(migrant)
         for child in offspring:
-            if judged and self.meter.timed and self.meter.left <= 0:
+            if judged and self.meter.late:
                 break
-            mend(child, spec.fixed_radii)
-            if refines:
-                rival = self.population[0].error if self.population and spec.uses("inheritance") else np.inf
-                toolbox.refine(child, allowance=share * self.pace.refinement, rival=rival)
+            _mend(child, spec.fixed_radii)
+            if breeding.refinements:
+                rival = self.population[0].error if self.population and spec.uses("inheritance") else math.inf
+                toolbox.refine(child, allowance=allowance, rival=rival)
             child.fitness.values = toolbox.evaluate(child)
             judged.append(child)
-        self.meter.charge(calls=12 * len(judged) + 60)
+        work.charge((12 * len(judged) + 250) * work.CALL)
 
-        leader, record = (_fitness(best[0]) if best else np.inf for best in (self.population, self.hall))
-        self.population = toolbox.survive(self.population + judged, self.pace.population)
+        leader = fitness_of(self.population[0]) if self.population else math.inf
+        self.population = toolbox.survive(self.population + judged, breeding.population)
         self.hall.update(self.population[:1])
-        if spec.units is None:
-            self.front.update(judged)
-        now = _fitness(self.population[0])
-        if record - now > LEAST_GAIN * abs(now):
-            self.last_gain = self.generation
-        if self.stride_from - now > STRIDE * abs(now):
-            self.last_stride, self.stride_from = self.generation, now
-        if refines:
-            toolbox.reward(leader - now > REWARD * abs(now))
+        now = fitness_of(self.population[0])
+        if self.gain[1] - now > tuning.GAIN * abs(now):
+            self.gain = self.generation, now
+        if self.stride[1] - now > tuning.STRIDE * abs(now):
+            self.stride = self.generation, now
+        if hasattr(toolbox, "reward"):
+            toolbox.reward(leader - now > tuning.GAIN * abs(now))
 
-    def _strangers(self, toolbox: base.Toolbox, spec: Spec, rows: Rows, count: int) -> list[Chromosome]:
+    def _restarts(self, toolbox: base.Toolbox, context: Context, count: int) -> list[Chromosome]:
         """Fresh starts, which inherit nothing but roughly a size."""
+        spec = context.spec
         sizes = (self.champion.units * 2 ** self.rng.uniform(-1, 1, count)).round().clip(1, spec.most_units)
-        starts = [random_start(rows, spec.units or int(size), self.rng) for size in sizes]
-        return [toolbox.stranger(start, self.champion) for start in starts]
+        starts = [scattered(context.rows, spec.units or int(size), self.rng) for size in sizes]
+        return [toolbox.restart(start, self.champion) for start in starts]
 
-    def _new_epoch(self, toolbox: base.Toolbox, spec: Spec, rows: Rows) -> list[Chromosome]:
-        """A population that has stalled retires its leader and starts afresh. Near the end, those leaders compete."""
-        self.elders.update(self.population[:1])
-        self.population, self.last_stride, self.stride_from = [], self.generation, np.inf
-        if self.meter.left < LAST_EPOCH * self.meter.spent:
-            self.population = [copy.deepcopy(elder) for elder in self.elders]
+    def _start_afresh(self, toolbox: base.Toolbox, context: Context) -> list[Chromosome]:
+        """A population that has stalled archives its leader. Near the end, the archived leaders compete instead."""
+        self.archive.update(self.population[:1])
+        self.population, self.stride = [], (self.generation, math.inf)
+        if self.meter.left < self.meter.spent / 3:
+            self.population = [copy.deepcopy(leader) for leader in self.archive]
             return []
-        return self._strangers(toolbox, spec, rows, 1)
+        return self._restarts(toolbox, context, 1)
 
-    def _breed(self, toolbox: base.Toolbox) -> list[Chromosome]:
-        brood, rng = self.pace.brood, self.rng
-        parents = toolbox.select(self.population, brood + brood % 2)
+    def _breed(self, toolbox: base.Toolbox, count: int) -> list[Chromosome]:
+        parents = toolbox.select(self.population, count + count % 2)
         children = [toolbox.clone(parent) for parent in parents]
-        crossed = (rng.random(len(children) // 2) < self.pace.crossover_rate).tolist()
+        crossed = (self.rng.random(len(children) // 2) < self.breeding.crossover_rate).tolist()
         for pair, cross in enumerate(crossed):
             if cross and parents[2 * pair] is not parents[2 * pair + 1]:
                 children[2 * pair : 2 * pair + 2] = toolbox.mate(*children[2 * pair : 2 * pair + 2])
-        mutated = (rng.random(brood) < self.pace.mutation_rate).tolist()
+        mutated = (self.rng.random(count) < self.breeding.mutation_rate).tolist()
         return [toolbox.mutate(child)[0] if mutate else child for child, mutate in zip(children, mutated, strict=False)]
 
     def _check_for_stop(self, task: Task) -> None:
-        generations = task.spec.search.generations
+        generations, patience = task.spec.search.generations, self.breeding.patience
         if generations is not None and self.generation >= generations:
             self.stop_reason = f"Ran the {generations} generations that were asked for."
         elif self.champion.error < EXACT:
             self.stop_reason = "The fit is exact."
-        elif self.generation - self.last_gain >= self.pace.patience:
-            self.stop_reason = f"No gain in {self.pace.patience} generations; Search(patience=...) waits longer."
+        elif self.generation - self.gain[0] >= patience:
+            self.stop_reason = f"No gain in {patience} generations; Search(patience=...) waits longer."
 
 
-def train_rmse(chromosome: Chromosome, task: Task, rows: Rows) -> float:
-    if len(set(task.target_scale.ravel().tolist())) == 1:
-        return float(task.target_scale[0, 0] * chromosome.error**0.5)
-    rows = rows.head(5000)
-    return task.rmse(rows.mean(np.square(outputs(chromosome, rows, Meter(0)) - rows.targets)))
+def _mend(child: Chromosome, fixed_radii: np.ndarray | None) -> None:
+    """Bring the radii back within their bounds."""
+    log_radii, (low, high) = child.log_radii, tuning.LOG_RADII
+    if fixed_radii is not None:
+        log_radii[...] = fixed_radii
+    else:
+        np.minimum(np.maximum(log_radii, low), high, out=log_radii)
 
 
 def _diversity(population: list[Chromosome]) -> float:
     """The spread of the members' average units, a measure that ignores the units' order and number."""
-    sizes = np.array([len(member.genes) for member in population])
-    sums = np.add.reduceat(np.concatenate([member.genes for member in population]), sizes.cumsum() - sizes)
-    means = sums / sizes[:, None]
+    inputs = population[0].traits.input_map.inputs
+    alike = [member.genes for member in population if member.traits.input_map.inputs == inputs]
+    sizes = np.array([len(genes) for genes in alike])
+    means = np.add.reduceat(np.concatenate(alike), sizes.cumsum() - sizes) / sizes[:, None]
     means -= means.sum(axis=0) / len(means)
     return float(np.vdot(means, means) / means.size) ** 0.5

@@ -1,61 +1,54 @@
-"""Rows for compression: the training inputs and shaken copies of them, labelled by the islands' average."""
+"""Rows on which a student learns the islands' average: the training inputs, and shaken copies of them."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from rbfga.search.finish.front import predictions
+from rbfga.search.state import tuning
 from rbfga.search.state.chromosome import Chromosome
 from rbfga.search.state.evaluation import slope_energy
-from rbfga.search.state.meter import Meter
 from rbfga.search.state.rows import Rows
 from rbfga.search.state.task import Task
 
-NEIGHBOURS = 12
-NEIGHBOUR_AXES = 8
-COPIES = 6
-SHAKEN_ROWS = (8000, 60_000)
-JUDGES = 3000
-KEEP = 0.8  # the share of its own values that a crossed row keeps
+MOST_VALUES = 1_000_000  # in the shaken rows and their labels, beyond as many rows as there are real ones
 
 
-def taught_rows(task: Task, champions: list[Chromosome], meter: Meter, rng: np.random.Generator) -> tuple[Rows, Rows]:
-    """Rows to fit, and others to judge by."""
-    rows = task.rows
-    count = int(np.clip(COPIES * len(rows), *SHAKEN_ROWS))
-    shaken = _shaken(rows, _importance(rows, champions, meter), count + JUDGES, rng)
-    points = np.hstack([rows.points, shaken[:, :count]])[:, rng.permutation(len(rows) + count)]
-    points = np.hstack([points, shaken[:, count:]])
-    unlabelled = Rows(points, np.empty((0, points.shape[1])))
-    votes = np.array([predictions(champion, unlabelled, task.spec, meter) for champion in champions])
-    total, voters = votes.sum(axis=0), len(champions)
-    if voters > 4 and not task.spec.classes:
-        # One champion that swings wildly between the rows must not carry the average with it.
-        total, voters = total - votes.min(axis=0) - votes.max(axis=0), voters - 2
-    taught = Rows(points, total / voters)
-    return taught.take(slice(-JUDGES)), taught.take(slice(-JUDGES, None))
+def trimmed_mean(votes: Sequence[np.ndarray], trim: bool) -> np.ndarray:
+    """Without the highest and the lowest, so that one champion that swings between the rows cannot carry it."""
+    stacked = np.array(votes)
+    total = stacked.sum(axis=0, dtype=float)
+    if trim and len(votes) > 4:
+        return (total - stacked.min(axis=0) - stacked.max(axis=0)) / (len(votes) - 2)
+    return total / len(votes)
 
 
-def _importance(rows: Rows, champions: list[Chromosome], meter: Meter) -> np.ndarray:
-    energy, sample = np.full(len(rows.points), 1e-12), rows.head(500)
-    for champion in champions:
-        if champion.traits.view.whitening is None:
-            energy[champion.traits.axes] += slope_energy(champion, sample, meter)
-    return (energy / energy.max()) ** 0.25
-
-
-def _shaken(rows: Rows, importance: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Rows mixed with a near neighbour: part of the way towards it, or with some of its values.
+def shaken_rows(task: Task, champions: list[Chromosome], rng: np.random.Generator) -> Rows:
+    """The real inputs, and more that are mixed with a near neighbour: part of the way to it, or with some of its values.
 
     Both stay close to whatever surface the data lies on, and the second keeps to a grid's levels.
+    The last eighth holds no real row, and can judge a student.
     """
-    axes = np.argsort(-importance)[:NEIGHBOUR_AXES]
+    rows, (copies, least, most) = task.rows, tuning.SHAKEN_ROWS
+    most = min(most, max(MOST_VALUES // (len(rows.points) + len(rows.targets)), len(rows) // 2))
+    count = min(max(copies * len(rows), min(least, 40 * len(rows))), most)
+    energy, sample = np.full(len(rows.points), 1e-12), rows.head(tuning.FEW_ROWS)
+    for champion in champions[:4]:
+        energy[champion.traits.input_map.positions] += slope_energy(champion, sample)
+    importance = (energy / energy.max()) ** 0.25
+    axes = np.argsort(-importance)[:8]  # a tree finds neighbours quickly in no more
     located = (np.arcsinh(rows.points[axes]) * importance[axes, None]).T
+    near = KDTree(located).query(located, list(range(2, min(12, len(rows) - 1) + 2)), eps=1.0)[1]
     origins = rng.choice(len(rows), count, p=None if rows.weights is None else rows.weights / rows.weights.sum())
-    near = KDTree(located).query(located, list(range(2, min(NEIGHBOURS, len(rows) - 1) + 2)), eps=1.0)[1]
-    own, other = rows.points[:, origins], rows.points[:, near[origins, rng.integers(near.shape[1], size=count)]]
-    between = own + rng.uniform(-0.15, 0.5, count) * (other - own)
-    crossed = np.where(rng.random(own.shape) < KEEP, own, other)
+    own, other = (
+        rows.points.take(at, axis=1) for at in (origins, near[origins, rng.integers(near.shape[1], size=count)])
+    )
+    shares = np.tile(rng.uniform(-0.15, 0.5, count), (len(own), 1))
     # Taking values one by one would break a tight relation between columns.
-    spectrum = np.linalg.eigvalsh(np.atleast_2d(np.cov(own[:, :5000])))
-    collinear = np.any((spectrum > 1e-10) & (spectrum < 1e-3))
-    return np.where((rng.random(count) < 0.5) | collinear | (len(own) == 1), between, crossed)
+    spectrum = np.linalg.eigvalsh(np.atleast_2d(np.cov(own[np.argsort(-importance)[: tuning.MOST_TILTED_AXES], :5000])))
+    if len(own) > 1 and not np.any((spectrum > 1e-10) & (spectrum < 1e-3)):
+        shares[:, ::2] = rng.random(shares[:, ::2].shape) < 0.2
+    points = np.hstack([rows.points, own + shares * (other - own)])
+    order = np.arange(points.shape[1])
+    rng.shuffle(order[: len(order) * 7 // 8])
+    return Rows(points.take(order, axis=1), np.empty((0, len(order))))

@@ -1,62 +1,97 @@
-"""Finishing a search on one split."""
+"""Networks of other sizes, each pruned or grown from the last and refined; and finishing a search on one split."""
 
 import copy
-from dataclasses import replace
-from operator import attrgetter
+import math
 
-from rbfga.search.evolve.archipelago import Archipelago
-from rbfga.search.finish import front, gaps
-from rbfga.search.finish.front import Outcome, Point
-from rbfga.search.finish.rounds import LADDER_ROWS, Branch, climb, polished
+import numpy as np
+
+from rbfga.core import work
+from rbfga.search.evolve.island import Island
+from rbfga.search.evolve.job import Job
+from rbfga.search.finish import front
+from rbfga.search.finish.front import Member, Outcome
+from rbfga.search.finish.readout import polished, predictions, read_out
+from rbfga.search.operators.units import add_units, prune
+from rbfga.search.refine import refine
+from rbfga.search.state import tuning
 from rbfga.search.state.chromosome import Chromosome
+from rbfga.search.state.rows import Rows
+from rbfga.search.state.task import Fold, Spec, Task
 
 
-def descend(archipelago: Archipelago) -> Outcome:
+def resized(
+    top: Chromosome,
+    sizes: list[int],
+    rows: Rows,
+    judges: Rows,
+    spec: Spec,
+    rng: np.random.Generator,
+    offered: Chromosome | None = None,
+) -> list[Member]:
+    """Take `top` to each size in turn. Time is shared so that large networks get more, but small ones get enough."""
+    meter, members, chromosome = work.meter(), [], top
+    for position, size in enumerate(sizes):
+        if meter.late:
+            break
+        shares, chromosome = np.array(sizes[position:]) ** 0.8, chromosome.clone()
+        until = meter.spent + meter.left * shares[0] / shares.sum()
+        prune(chromosome, chromosome.units - size, rows, spec.bias)
+        stages = math.ceil(math.log(size / chromosome.units, 1 + tuning.GROWTH[1]))
+        for left in range(stages, 0, -1):
+            count = round(chromosome.units * (size / chromosome.units) ** (1 / left)) - chromosome.units
+            add_units(chromosome, max(count, 1), rows, spec.bias, rng, offered)
+            if left > 1:
+                refine(chromosome, rows, spec, rng, (until - meter.spent) / 3 / stages)
+        if chromosome.free_genes < min(120, tuning.GENES_PER_ROW[1] * len(rows)):  # few enough for second-order steps
+            chromosome.change(noisy=False)
+        refine(chromosome, rows, spec, rng, 0.85 * (until - meter.spent), length=4)
+        read_out(chromosome, rows, spec)
+        members.append(front.judged(chromosome, predictions(chromosome, judges, spec), judges))
+    return members
+
+
+def pruned_front(job: Job, island: Island) -> Outcome:
     """Prune the champion to every smaller size, judge all on the shared split, and refit on all the rows."""
-    task, budget, rng, spec = archipelago.task, archipelago.budget, archipelago.rng, archipelago.task.spec
-    island = archipelago.best()
-    left = archipelago.reserve if budget.deadline is None else budget.left()
-    meter = budget.meter(left)
-    (train, held), champion = task.split(island.fold), copy.deepcopy(island.champion)
-    assert held is not None and island.fold is not None
-    with meter:
-        front.read_out(champion, train, spec, meter, held)
-        points = [front.judged(champion, front.predictions(champion, held, spec, meter), held)]
-        if spec.units is None:
-            points += _smaller(archipelago, champion, 0.55 * meter.left)
-        points = front.pareto(points)
-        chosen = front.smallest_tied(points)
-        held_predictions = front.predictions(chosen.chromosome, held, spec, meter)
-        if not meter.timed:
-            meter.allowance = meter.spent + left * (0.4 if spec.units is None else 1)
-        filled = task
-        if spec.uses("gap-filling") and not spec.classes:
-            filled = replace(task, rows=gaps.filled(task.rows, train, held, chosen.error, meter, rng))
-        rivals = [elder for elder in island.elders if filled.rows is not task.rows and spec.units is not None]
-        chosen.chromosome = polished(chosen.chromosome, filled, meter, rng)
-        # The filled rows are a better judge than the held-out ones were.
-        for rival in rivals:
-            if meter.left > 0 and rival.fitness != island.champion.fitness:
-                chosen.chromosome = min(chosen.chromosome, polished(rival, filled, meter, rng), key=attrgetter("error"))
-        for point in points:
-            if point is not chosen and not spec.classes and not (meter.timed and meter.left < 0):
-                front.read_out(point.chromosome, task.rows.head(LADDER_ROWS), spec, meter)
-    archipelago.journal.evaluations += meter.evaluations
-    return Outcome(points, chosen, island.fold.held, held_predictions)
+    budget, fold, kept = job.budget, island.fold, job.plan.finishing * job.budget.total
+    assert fold is not None
+
+    def allowance(share: float, jobs: int) -> list[float]:
+        return [budget.each(share * budget.left() if budget.timed else share * kept, jobs)] * jobs
+
+    (members,) = job.map(_judged_champion, [(island.champion, fold)], allowance(0.5, 1))
+    if job.plan.sized and (sizes := front.sizes_below(island.champion.units)):
+        branches = [(members[0].chromosome, part, fold) for part in (sizes[:3], sizes[3:]) if part]
+        members += [one for some in job.map(_smaller, branches, allowance(0.55, len(branches))) for one in some]
+    members = front.pareto(members)
+    chosen = front.smallest_tied(members)
+    held_predictions = predictions(chosen.chromosome, job.task.rows.take(fold.held), job.task.spec)
+    others = [member for member in members if member is not chosen]
+    shares = allowance(0.45 if job.plan.sized else 1, 1) * 2
+    (chosen.chromosome,), refitted = job.map(
+        _refit, [([chosen.chromosome], True), ([one.chromosome for one in others], False)], shares
+    )
+    for member, chromosome in zip(others, refitted, strict=True):
+        member.chromosome = chromosome
+    return Outcome(members, chosen, fold.held, held_predictions)
 
 
-def _smaller(archipelago: Archipelago, champion: Chromosome, allowance: float) -> list[Point]:
-    """Where an island's own front has a better network of a middling size, the ladder's second branch starts there."""
-    budget, island = archipelago.budget, archipelago.best()
-    sizes = front.sizes_below(champion.units)
-    upper = [size for size in sizes if size > champion.units / 3]
-    lower = sizes[len(upper) :]
-    middling = [member for member in island.front if lower and lower[0] <= member.units <= 2 * lower[0]]
-    starts = [(champion, upper), (middling[0].clone() if middling else champion, lower)]
-    each = budget.each(allowance * budget.workers if budget.deadline else allowance, 2)
-    branches = [
-        Branch(top, part, budget.meter(each), archipelago.rng.spawn(1)[0], island.fold) for top, part in starts if part
-    ]
-    climbs = archipelago.workers.map(climb, branches)
-    archipelago.journal.evaluations += sum(meter.evaluations for _, meter in climbs)
-    return [point for rungs, _ in climbs for point in rungs]
+def _judged_champion(task: Task, rng: np.random.Generator, champion: Chromosome, fold: Fold) -> list[Member]:
+    champion, held = copy.deepcopy(champion), task.rows.take(fold.held)
+    if not task.spec.loss.is_squared:
+        read_out(champion, task.rows.take(fold.train), task.spec, held)
+    return [front.judged(champion, predictions(champion, held, task.spec), held)]
+
+
+def _smaller(task: Task, rng: np.random.Generator, top: Chromosome, sizes: list[int], fold: Fold) -> list[Member]:
+    rows, judges = task.split(fold, 2 * tuning.AVERAGED_ROWS)
+    return resized(top, sizes, rows, judges or rows, task.spec, rng)
+
+
+def _refit(task: Task, rng: np.random.Generator, chromosomes: list[Chromosome], polish: bool) -> list[Chromosome]:
+    if polish:
+        return [polished(chromosome, task.rows, task.spec, rng) for chromosome in chromosomes]
+    rows = task.rows.head(2 * tuning.AVERAGED_ROWS)
+    for chromosome in chromosomes:
+        if task.spec.loss.is_squared and not work.meter().late:
+            read_out(chromosome, rows, task.spec)
+    return chromosomes

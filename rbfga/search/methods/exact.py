@@ -1,17 +1,19 @@
 """A centre on every distinct row: (K + alpha I) w + b = y, with sum(w) = 0 if there is a bias."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 from scipy.linalg import lapack
 from scipy.spatial.distance import cdist
 
 from rbfga.core.bases import Basis
-from rbfga.network.model import softmax
-from rbfga.search.finish import front, logistic
+from rbfga.core.design import row_blocks
+from rbfga.search.evolve.job import Job
+from rbfga.search.finish import front
 from rbfga.search.finish.front import Outcome
-from rbfga.search.operators.classic import plain_traits
 from rbfga.search.state.chromosome import Chromosome, Traits
 from rbfga.search.state.evaluation import outputs
-from rbfga.search.state.meter import Meter
 from rbfga.search.state.rows import Rows
 from rbfga.search.state.task import Fold, Task
 
@@ -21,15 +23,27 @@ MOST_WEIGHT = 4e6  # summed, in units of the target's spread; past this, roundin
 JITTER = 1e-11  # on the diagonal, it lets a radius be wide although a few rows lie very close together
 
 
+class Exact:
+    name, summary = "exact", "a unit on every distinct row"
+    effort, size = 0.0, (0.0, 0)
+    breeding = averaged_breeding = None
+
+    def fit(self, job: Job) -> Outcome:
+        return replace(interpolate(job.task, job.folds), stop_reason="Solved; this method has no search.")
+
+    def register(self, toolbox: Any, context: Any) -> None:
+        """It has no operators."""
+
+
 def interpolate(task: Task, folds: list[Fold] | None) -> Outcome:
     spec, rows = task.spec, task.rows
-    basis, alpha = plain_traits(spec).basis, spec.alpha or 0.0
+    alpha = spec.alpha or 0.0
+    traits = replace(task.plain_traits(), alpha=alpha, shape="fixed")
     if spec.fixed_radii is None:
-        traits = Traits(basis, alpha or (-JITTER if basis.name == "multiquadric" else JITTER), "fixed")
+        traits = replace(traits, alpha=alpha or (JITTER if traits.basis.family.is_definite else -JITTER))
         sample = rows.head(TUNED_ROWS)
         radii = np.full(len(rows.points), _best_radius(sample, traits, spec.bias))
     else:
-        traits = Traits(basis, alpha, "fixed")
         sample = rows.head(max(min(len(rows) // 4, TUNED_ROWS), 100))
         radii = np.exp(spec.fixed_radii[0])
     if folds is None:
@@ -53,27 +67,27 @@ def interpolate(task: Task, folds: list[Fold] | None) -> Outcome:
     if alpha:
         ridged = traits.alpha * weights[: len(rows)].T / (1 if rows.weights is None else rows.weights)
         chromosome.error = float(rows.mean(np.square(ridged)).mean())
-    if spec.classes:
-        sharpness = min(1.25 ** np.arange(16), key=lambda factor: logistic.log_loss(factor * predicted, sample))
-        chromosome.weights, predicted = sharpness * weights, softmax(sharpness * predicted, axis=0)
-    point = front.judged(chromosome, predicted, sample)
-    return Outcome([point], point, held, predicted)
+    if not spec.loss.is_squared:
+        factors = 1.25 ** np.arange(16)
+        sharpness = min(factors, key=lambda factor: sample.mean(spec.loss.value(factor * predicted, sample.targets)))
+        chromosome.weights, predicted = sharpness * weights, spec.loss.mean(sharpness * predicted)
+    member = front.judged(chromosome, predicted, sample)
+    return Outcome([member], member, held, predicted)
 
 
 def _held_outputs(task: Task, fold: Fold, radii: np.ndarray, traits: Traits) -> np.ndarray:
     train = task.rows.take(fold.train[: 4 * TUNED_ROWS])
     chromosome = Chromosome.of(train.points.T, np.log(radii), traits)
     chromosome.weights = _solve(train, radii, traits, task.spec.bias)[0]
-    return outputs(chromosome, task.rows.take(fold.held), Meter(0))
+    return outputs(chromosome, task.rows.take(fold.held))
 
 
 def _kernel(points: np.ndarray, others: np.ndarray, basis: Basis) -> np.ndarray:
-    a, b = basis.affine
     squared = cdist(points, others, "sqeuclidean")
-    squared *= a
-    if b:
-        squared += b
-    return basis.activate(squared)
+    for part in row_blocks(len(squared), len(others), 1):
+        squared[part] = basis(squared[part])
+        squared[part][np.abs(squared[part]) < 1e-90] = 0  # underflow in the factorisation is very slow
+    return squared
 
 
 def _system(rows: Rows, radii: np.ndarray, traits: Traits) -> np.ndarray:
@@ -88,7 +102,7 @@ def _solve(rows: Rows, radii: np.ndarray, traits: Traits, bias: bool) -> tuple[n
     """The weights, and the `_strain` on a sample of the equations."""
     sides, system = np.vstack([rows.targets, np.ones(len(rows))]).T, _system(rows, radii, traits)
     checked = system[:TUNED_ROWS].copy()
-    failed = traits.basis.name == "multiquadric"  # its matrix is never positive definite
+    failed = not traits.basis.family.is_definite
     if not failed:
         _, solved, failed = lapack.dposv(system.T, sides, overwrite_a=True)
         if failed:

@@ -2,24 +2,18 @@
 
 import numpy as np
 
-from rbfga.core.bases import GAUSSIAN
-from rbfga.search.state.chromosome import Chromosome, Start, Traits
-from rbfga.search.state.settings import Spec
+from rbfga.search.state.chromosome import Chromosome, Start
+from rbfga.search.state.task import Task
 
-SMALL_RIDGE = 1e-6
 BLEND = 0.85  # the share of crossovers that blend
 SPAN = (-0.9, 0.6)  # how far a child moves towards the other parent
 STEPS = (0.003, 1.0)  # the smallest and largest mutation, in standard deviations of the inputs
 WIDEN = (0.3, 1.5)  # added to the log radius that would just cover a cluster
 
 
-def plain_traits(spec: Spec) -> Traits:
-    return Traits(spec.basis or GAUSSIAN, SMALL_RIDGE if spec.alpha is None else spec.alpha, spec.shape or "spherical")
-
-
-def founders(starts: list[Start], count: int, spec: Spec, rng: np.random.Generator) -> list[Chromosome]:
+def founders(starts: list[Start], count: int, task: Task, rng: np.random.Generator) -> list[Chromosome]:
     """The starts in turn, with their radii widened by various factors, and their repeats shaken a little."""
-    traits, population = plain_traits(spec), []
+    traits, spec, population = task.plain_traits(), task.spec, []
     for member in range(count):
         start = starts[member % len(starts)]
         centers = start.centers + (member >= len(starts)) * start.spreads * rng.normal(0, 0.3, start.centers.shape)

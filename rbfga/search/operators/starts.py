@@ -1,4 +1,4 @@
-"""First centres and radii. This module needs scikit-learn, so workers never import it."""
+"""First centres and radii."""
 
 from functools import cache
 
@@ -13,6 +13,13 @@ from rbfga.search.state.chromosome import Start
 from rbfga.search.state.rows import Rows
 
 NAMES = ("kmeans", "som", "tree", "subset", "random")
+
+
+def scattered(rows: Rows, units: int, rng: np.random.Generator) -> Start:
+    """Centres on random rows, with random spreads."""
+    centers = rows.points[:, rng.integers(len(rows), size=units)].T
+    spreads = np.exp(rng.normal(0, 0.3, (units, 1))) * np.full(centers.shape, units ** (-1 / len(rows.points)))
+    return Start(centers, spreads)
 
 
 def place(init: str | np.ndarray, rows: Rows, units: int, rng: np.random.Generator) -> Start:

@@ -1,120 +1,123 @@
 """A chromosome as a set of units: adding the most useful candidates, and dropping the least useful members."""
 
 import numpy as np
-from scipy.linalg import blas
 
-from rbfga.core.solve import solve
+from rbfga.core import work
+from rbfga.core.kernels import calls
+from rbfga.search.operators.context import Context
+from rbfga.search.state import tuning
 from rbfga.search.state.chromosome import Chromosome
-from rbfga.search.state.evaluation import activations, blocks, fit_weights
-from rbfga.search.state.meter import Meter
+from rbfga.search.state.evaluation import fit_weights, operands, precision
 from rbfga.search.state.rows import Rows
 
-SCREENED_ROWS = 6000
-IGNORED = 3.2  # the log radius along an axis that a new unit all but ignores
-CANDIDATES = 18  # for each unit that is wanted
-NARROW = (-1.6, 0.9)  # the range of log radii along the axes that it does not ignore
-SPARSE = 0.75  # the share of candidates that ignore some axes
-TWINS = 0.3
+SCREENED = 256  # candidates at a time, to bound the memory
 
 
-def adopt(
+def grow(child: Chromosome, context: Context) -> bool:
+    spec, rows = context.spec, len(context.rows)
+    room = min(spec.most_units, max(2, int(tuning.UNITS_PER_ROW * rows))) - child.units
+    if spec.units is not None or room <= 0:
+        return False
+    boldness = 1.8 if rows > 40 * child.units else 1.0
+    count = min(room, 1 + int(child.units * boldness * context.rng.uniform(*tuning.GROWTH)))
+    add_units(child, count, context.rows, spec.bias, context.rng)
+    return True
+
+
+def shrink(child: Chromosome, context: Context) -> bool:
+    if context.spec.units is not None or child.units == 1:
+        return False
+    count = int(child.units * context.rng.uniform(*tuning.GROWTH) / 2)
+    prune(child, max(1, count), context.rows, context.spec.bias)
+    return True
+
+
+def reseed(child: Chromosome, context: Context, donor: Chromosome | None = None) -> bool:
+    """Trade a few of the least useful units for new ones, or for the `donor`'s that help most."""
+    if donor is None and not context.spec.uses("reseeding"):
+        return False
+    before, bias = child.units, context.spec.bias
+    count = int(context.rng.integers(1, max(min(3, before), before // 4) + 1))
+    add_units(child, count, context.rows, bias, context.rng, donor, seeded=donor is None)
+    prune(child, child.units - before, context.rows, bias, spared=child.units - before)
+    return True
+
+
+def cross(child: Chromosome, donor: Chromosome, context: Context) -> tuple[Chromosome, Chromosome]:
+    if child.traits.view.key == donor.traits.view.key:
+        reseed(child, context, donor)
+    return child, donor
+
+
+def add_units(
     chromosome: Chromosome,
     count: int,
     rows: Rows,
     bias: bool,
-    meter: Meter,
     rng: np.random.Generator,
     offered: Chromosome | None = None,
     seeded: bool = True,
 ) -> None:
     """Add `count` units by orthogonal least squares, from those `offered` and, if `seeded`, from new random ones."""
-    rows, units, alpha = rows.sample(SCREENED_ROWS, rng), chromosome.units, chromosome.traits.alpha
-    block = np.hstack(list(blocks(chromosome, rows, bias)))
-    solution = solve(lambda: [block], units, bias, alpha)
-    size = len(solution.weights)
-    residuals = block[size:] - solution.weights.T @ block[:size]
-    pool = seedlings(chromosome, (CANDIDATES * count + 20) * seeded, rows, np.square(residuals).sum(axis=0), rng)
+    rows = rows.sample(tuning.SAMPLE_ROWS, rng)
+    solution, length, dtype = fit_weights(chromosome, rows, bias), len(rows), precision(chromosome, rows)
+    table, units = operands(chromosome, rows, dtype)
+    H, size = calls.design(table, units, bias + table.outputs), len(solution.weights)
+    residuals = H[size:]
+    residuals[:, :length] -= calls.combine(solution.weights.T, H, length)[:, :length]
+    misfit = np.square(residuals[:, :length]).sum(axis=0, dtype=float)
+    pool = candidates(chromosome, tuning.CANDIDATES * (count + 1) * seeded, rows, misfit, rng)
     if offered is not None:
         pool.add(offered)
-    columns = activations(pool, rows)
-    if rows.roots is not None:
-        columns *= rows.roots
-    overlap = blas.dtrsm(1.0, solution.factor, columns @ block[:size].T, side=1)
+    scales, shifts, *shared = operands(pool, rows, dtype)[1]
+
+    def columns(chosen: np.ndarray | slice) -> np.ndarray:
+        return calls.design(table, type(units)(scales[chosen], shifts[chosen], *shared))
+
+    def screened(part: np.ndarray) -> np.ndarray:
+        return np.column_stack([np.vecdot(part[:, :length], part[:, :length]), calls.dots(part, H, length)])
+
+    products = np.vstack([screened(columns(slice(at, at + SCREENED))) for at in range(0, pool.units, SCREENED)])
+    norms, reach, overlap = products[:, 0], products[:, size + 1 :], products[:, 1 : size + 1] @ solution.inverse_root()
     # The floor keeps out units that reach hardly any row, and those that the others already span.
-    norms = np.vecdot(columns, columns)
-    floor = alpha + 1e-10 * norms + 0.01 * chromosome.error + 1e-12
-    novelty = np.nan_to_num(norms - np.vecdot(overlap, overlap)).clip(0, None) + floor
-    reach = columns @ residuals.T
+    floor = chromosome.traits.alpha + max(np.finfo(dtype).eps, 1e-10) * norms + chromosome.error / 100 + 1e-12
+    novelty = np.fmax(norms - np.vecdot(overlap, overlap), 0) + floor
     short = np.argsort(-np.vecdot(reach, reach) / novelty)[: 4 * count]
-    columns, overlap = columns[short], overlap[short]
-    products = np.nan_to_num(columns @ columns.T - overlap @ overlap.T)
-    pool.keep(short[_greedy(products, reach[short], floor[short], count)])
+    listed = columns(short)
+    among = np.tril(calls.dots(listed, listed, length, lower=True))
+    among += np.tril(among, -1).T - overlap[short] @ overlap[short].T
+    pool.keep(short[calls.forward_selection(among, reach[short], floor[short], count)])
     chromosome.add(pool)
-    flops = len(norms) * (2 * size + 4 * chromosome.axes_in_use + 10) + size**2 + len(short) ** 2
-    meter.charge(len(rows) * flops, 5 * len(rows) * (len(norms) + size), 150 + 12 * count, evaluations=1)
+    work.charge((pool.genes.shape[1] * 1500 + 4 * size**2) * len(norms) * work.FLOP + 250 * work.CALL)
 
 
-def _greedy(products: np.ndarray, reach: np.ndarray, floor: np.ndarray, count: int) -> list[int]:
-    """Forward selection, as a pivoted Cholesky factorisation."""
-    chosen: list[int] = []
-    novelty, factor = products.diagonal().copy(), np.zeros((count, len(products)))
-    for step in range(min(count, len(products))):
-        spread = novelty.clip(0, None) + floor
-        gains = np.vecdot(reach, reach) / spread
-        gains[chosen] = -1
-        best = int(gains.argmax())
-        chosen.append(best)
-        factor[step] = (products[best] - factor[:step, best] @ factor[:step]) / np.sqrt(spread[best])
-        reach = reach - np.outer(factor[step], reach[best] / np.sqrt(spread[best]))
-        novelty -= factor[step] ** 2
-    return chosen
-
-
-def seedlings(parent: Chromosome, count: int, rows: Rows, misfit: np.ndarray, rng: np.random.Generator) -> Chromosome:
-    """Random units, centred on rows that are fitted badly. Many are narrow along a few axes and ignore the rest."""
-    traits, dimensions = parent.traits, parent.dimensions
-    cumulative = np.cumsum(np.nan_to_num(misfit) + 1e-300)
+def candidates(parent: Chromosome, count: int, rows: Rows, misfit: np.ndarray, rng: np.random.Generator) -> Chromosome:
+    """Random units, centred on rows that are fitted badly. Many are narrow along a few axes and flat along the rest."""
+    traits, axes, cumulative = parent.traits, parent.axes, np.cumsum(np.fmax(misfit, 1e-300))
     places = np.searchsorted(cumulative, cumulative[-1] * rng.random(count)).clip(0, len(rows) - 1)
-    centers = traits.view(rows.points[:, places]).T
-    log_radii = parent.log_radii[rng.integers(parent.units, size=count)]
-    if traits.shape != "fixed":
-        log_radii = log_radii + rng.uniform(-1.0, 0.3, (count, 1))
+    centers, models = traits.input_map(rows.points[:, places]).T, rng.integers(parent.units, size=count)
+    log_radii = parent.log_radii[models] + rng.uniform(-1.0, 0.3, (count, 1)) * (traits.shape != "fixed")
     if traits.shape == "elliptical":
         # Axes along which the parent's units are narrow are the likelier to matter.
-        appeal = np.zeros(dimensions)
-        appeal[traits.axes] = np.exp(-parent.log_radii[:, traits.axes]).mean(axis=0)
-        ranks = (rng.exponential(size=(count, dimensions)) / (appeal + 1e-30)).argsort(axis=1).argsort(axis=1)
-        used = np.minimum(rng.geometric(0.35, (count, 1)), parent.axes_in_use)
-        narrow = rng.uniform(*NARROW, (count, 1)) + 0.5 * np.log(used) + rng.normal(0, 0.3, ranks.shape)
-        ignored = IGNORED + 0.5 * np.log(max(parent.axes_in_use / 8, 1))
-        log_radii = np.where(rng.random((count, 1)) < SPARSE, np.where(ranks < used, narrow, ignored), log_radii)
-    if not traits.stiffness:
+        draws = rng.exponential(size=(count, axes)) / np.exp(-parent.log_radii).mean(axis=0)
+        used = np.minimum(rng.geometric(1 / 3, (count, 1)), axes)
+        is_narrow = draws <= np.take_along_axis(np.sort(draws), used - 1, axis=1)
+        sparse = np.where(is_narrow, rng.uniform(*tuning.NARROW, (count, 1)) + np.log(used) / 2, 0)
+        sparse[is_narrow] += rng.normal(0, 0.3, is_narrow.sum())
+        sparse[~is_narrow] = tuning.FLAT + np.log(max(axes / 8, 1)) / 2
+        log_radii = np.where(rng.random((count, 1)) < tuning.SPARSE, sparse, log_radii)
+    if not traits.noisy:
         # A close twin of a unit acts as its derivative, which is what a nearly exact fit lacks.
-        twins = rng.random(count) < TWINS
-        model = rng.integers(parent.units, size=twins.sum())
-        radii, nudge = parent.log_radii[model], 0.05 * 12 ** rng.random((len(model), 1))
-        centers[twins] = parent.centers[model] + nudge * np.exp(radii.clip(None, 1)) * rng.normal(
-            size=centers[twins].shape
-        )
+        twins = slice(count // 3)
+        radii, nudge = parent.log_radii[models[twins]], 0.05 * 12 ** rng.random((count // 3, 1))
+        steps = nudge * np.exp(radii.clip(None, 1)) * rng.normal(size=centers[twins].shape)
+        centers[twins] = parent.centers[models[twins]] + steps
         log_radii[twins] = radii + nudge * rng.normal(size=radii.shape) * (traits.shape != "fixed")
     return Chromosome.of(centers, log_radii, traits)
 
 
-def prune(chromosome: Chromosome, count: int, rows: Rows, bias: bool, meter: Meter, spared: int = 0) -> None:
-    """Drop `count` units, one at a time, sparing the last `spared`. Dropping j costs w_j^2 / (H'H)^-1_jj."""
-    if count <= 0:
-        return
-    solution = fit_weights(chromosome, rows.head(4 * SCREENED_ROWS), bias, meter)
-    weights, inverse = solution.weights.copy(), solution.inverse()
-    open_to_drop = np.arange(len(weights)) < chromosome.units - spared
-    kept = np.ones(chromosome.units, bool)
-    for _ in range(count):
-        diagonal = inverse.diagonal().clip(1e-300, None)
-        losses = np.nan_to_num(np.vecdot(weights, weights) / diagonal, posinf=1e300)
-        unit = int(np.where(open_to_drop, losses, np.inf).argmin())
-        kept[unit] = open_to_drop[unit] = False
-        column = inverse[:, unit] / diagonal[unit]
-        weights -= np.outer(column, weights[unit])
-        inverse -= np.outer(column, inverse[unit])
-    meter.charge(2 * len(weights) ** 3, 3 * count * inverse.size, 20 * count)
-    chromosome.keep(kept)
+def prune(chromosome: Chromosome, count: int, rows: Rows, bias: bool, spared: int = 0) -> None:
+    """Drop the `count` units that are missed least, sparing the last `spared`."""
+    if count > 0:
+        units, solution = chromosome.units, fit_weights(chromosome, rows.head(4 * tuning.SAMPLE_ROWS), bias)
+        chromosome.keep(calls.backward_elimination(solution.weights, solution.inverse(), units - spared, count)[:units])

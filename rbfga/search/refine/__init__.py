@@ -4,23 +4,18 @@ import math
 
 import numpy as np
 
+from rbfga.core import work
 from rbfga.search.refine import adam, evidence, marquardt
+from rbfga.search.state import tuning
 from rbfga.search.state.chromosome import Chromosome
-from rbfga.search.state.meter import Meter
 from rbfga.search.state.rows import Rows
-from rbfga.search.state.settings import Spec
-
-MOST_BATCH_ROWS = 3000  # past this, minibatches gain more in a given time than whole passes do
-EVIDENCE_STEPS = (18, 72)  # drawn for each child: rough tables favour few, smooth ones many
-MARQUARDT_STEPS = (15, 80)  # how many the rows are chosen to allow, and the most
-MARQUARDT_GENES = 900
+from rbfga.search.state.task import Spec
 
 
 def refine(
     chromosome: Chromosome,
     rows: Rows,
     spec: Spec,
-    meter: Meter,
     rng: np.random.Generator,
     allowance: float,
     length: float = 1,
@@ -30,22 +25,18 @@ def refine(
 
     It spends `allowance` at most, and a whole-pass refiner stops after `length` times its usual steps.
     """
-    allowance = min(allowance, meter.left)
+    allowance, genes = min(allowance, work.meter().left), chromosome.free_genes
     if allowance <= 0:
         return
-    if not chromosome.traits.stiffness:
-        steps = round(MARQUARDT_STEPS[1] * length)
-        affordable = marquardt.affordable_rows(chromosome, allowance / MARQUARDT_STEPS[0] * 3)
-        if chromosome.free_genes <= MARQUARDT_GENES and affordable >= min(len(rows), 3 * chromosome.free_genes):
-            wanted = max(
-                marquardt.affordable_rows(chromosome, allowance / MARQUARDT_STEPS[0]), 3 * chromosome.free_genes
-            )
-            marquardt.refine(chromosome, rows.sample(wanted, rng), spec, meter, allowance, steps, rival)
+    if not chromosome.traits.noisy and genes <= tuning.MARQUARDT_GENES:
+        least, most = tuning.MARQUARDT_STEPS
+        affordable = marquardt.affordable_rows(chromosome, allowance / least)
+        if 3 * affordable >= min(len(rows), 3 * genes):
+            sample = rows.sample(max(affordable, 3 * genes), rng)
+            marquardt.refine(chromosome, sample, spec, allowance, round(most * length), rival)
             return
-    if len(rows) <= MOST_BATCH_ROWS or chromosome.error < 1e-4:
-        sample = rows.sample(2 * MOST_BATCH_ROWS, rng)
-        evidence.refine(
-            chromosome, sample, spec, meter, allowance, round(length * math.exp(rng.uniform(*np.log(EVIDENCE_STEPS))))
-        )
+    if len(rows) <= tuning.WHOLE_PASS_ROWS or chromosome.error < tuning.NOISE_FREE:
+        steps = round(length * math.exp(rng.uniform(*np.log(tuning.EVIDENCE_STEPS))))
+        evidence.refine(chromosome, rows.sample(tuning.SAMPLE_ROWS, rng), spec, allowance, steps)
     else:
-        adam.refine(chromosome, rows, spec, meter, rng, allowance)
+        adam.refine(chromosome, rows, spec, rng, allowance)

@@ -4,168 +4,157 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import lapack
 
-from rbfga.core import design
-from rbfga.core.solve import Solution, solve, stack
-from rbfga.search.refine.vector import Point, Vector
+from rbfga.core import work
+from rbfga.core.kernels import calls
+from rbfga.core.kernels.arrays import Units, buffers, padded
+from rbfga.core.kernels.preparing import DOUBLE
+from rbfga.core.solve import SEARCH_PIVOT, Solution, solve_gram
+from rbfga.search.refine import vector
+from rbfga.search.state import tuning
 from rbfga.search.state.chromosome import Chromosome
-from rbfga.search.state.evaluation import tilted
-from rbfga.search.state.meter import Meter, cost, solve_work
 from rbfga.search.state.rows import Rows
-from rbfga.search.state.settings import Spec
+from rbfga.search.state.task import Spec
 
-RIDGE_PER_ERROR = 2e-3  # keeps the weights to tens of times the target's spread
-MOST_VALUES = 12_000_000  # in the Jacobian
-DAMPING, UP, DOWN = 0.03, 5, 7
-NOISE_PRIOR = 5.0
-CORRECTIONS = 3
-HOPELESS = 30  # a step that multiplies the error by more is not worth correcting
-LEAST_PACE = 1e-3  # in log error a step
-OUTGROWN = 8
-HORIZON = 30  # steps
+MOST_VALUES = 6_000_000  # in the Jacobian, to bound its memory
 
 
-class _State(NamedTuple):
+class State(NamedTuple):
     values: np.ndarray
-    point: Point
-    features: np.ndarray
-    phi: np.ndarray
-    block: np.ndarray
+    units: Units
+    points: np.ndarray  # after the tilt
+    H: np.ndarray  # with the bias and the targets
+    slopes: np.ndarray
     solution: Solution
     objective: float
-
-
-def _work(genes: int, units: int, rows: int) -> tuple[float, float, float]:
-    return rows * genes * (genes + 4 * units + 10) + genes**3, 5 * rows * genes + 8 * genes**2, 50
 
 
 def affordable_rows(chromosome: Chromosome, allowance: float) -> int:
     """On how many rows one step can be taken."""
     genes = chromosome.free_genes
-    fixed, one = (cost(*_work(genes, chromosome.units, rows)) for rows in (0, 1))
-    return min(int((allowance - fixed) / (one - fixed)), MOST_VALUES // genes)
+    flops = allowance / work.FLOP - 2 * genes**3
+    return int(min(flops / (genes * (genes + 6 * chromosome.units + 200)), MOST_VALUES / genes))
 
 
-def refine(
-    chromosome: Chromosome, rows: Rows, spec: Spec, meter: Meter, allowance: float, steps: int, rival: float
-) -> None:
+def refine(chromosome: Chromosome, rows: Rows, spec: Spec, allowance: float, steps: int, rival: float) -> None:
     """It gives up early once it is unlikely to catch a `rival` error."""
+    meter = work.meter()
     until = meter.spent + allowance
     while steps > 0 and meter.spent < until:
-        steps = _stage(chromosome, rows, spec, meter, until, steps, rival)
+        steps = _stage(chromosome, rows, spec, until, steps, rival * rows.targets.size + 1e-300)
 
 
-def _stage(chromosome: Chromosome, rows: Rows, spec: Spec, meter: Meter, until: float, steps: int, rival: float) -> int:
+def _stage(chromosome: Chromosome, rows: Rows, spec: Spec, until: float, steps: int, rival: float) -> int:
     """The ridge and the priors suit the present error. If they come to be too strong, returns the steps left."""
     if spec.alpha is None:
-        chromosome.change(alpha=max(RIDGE_PER_ERROR * chromosome.error, 1e-16))
-    # The priors fade with the error, so that they restrain a noisy fit and vanish from a precise one.
-    vector = Vector(chromosome, stiffness=NOISE_PRIOR * min(chromosome.error, 1) ** 2)
-    traits, units = chromosome.traits, chromosome.units
-    untilted, steps_left = rows.features(traits), 0
-    jacobian = Jacobian(vector, rows, untilted)
-    places, rival = jacobian.places, rival * rows.targets.size + 1e-300
-
-    def moved(origin: np.ndarray, step: np.ndarray | float) -> _State:
-        values = origin.copy()
-        values[places] -= step
-        point = vector.point(values)
-        features, block = tilted(untilted, point.tilt), stack(units, spec.bias, rows.targets)
-        phi = design.activations(design.fold(point.K, traits.basis), features, traits.basis, block[:units])
-        if rows.roots is not None:
-            block = block * rows.roots
-        solution = solve(lambda: [block], units, spec.bias, traits.alpha)
-        meter.charge(*solve_work(units, len(features) // 2, len(rows)), evaluations=1)
-        meter.charge(calls=20)
-        penalty = traits.alpha * np.vdot(solution.weights[:units], solution.weights[:units])
-        penalty += 2 * vector.penalty(values)[0]
-        return _State(values, point, features, phi, block, solution, solution.squared_error + penalty + 1e-300)
-
-    def pull(state: _State) -> np.ndarray:
-        return jacobian.pull(state) + vector.penalty(state.values)[1][places]
-
-    state, damping, pace = moved(vector.start, 0.0), DAMPING, 0.3
-    metric = vector.steps[places] ** -2.0
+        chromosome.change(alpha=max(tuning.MARQUARDT_RIDGE * chromosome.error, 1e-16))
+    meter, problem, steps_left = work.meter(), Problem(chromosome, rows, spec.bias), 0
+    state, (damping, up, down), pace = problem.at(problem.space.start, 0.0), tuning.DAMPING, 0.3
     for taken in range(1, steps + 1):
-        if meter.spent >= until:
+        if meter.spent >= until or meter.late:
             break
-        curvature = jacobian.update(state)
-        meter.charge(*_work(len(places), units, len(rows)))
-        diagonal, gradient = curvature.diagonal() + vector.prior[places], pull(state)
+        curvature = problem.linearise(state)
+        diagonal, gradient = curvature.diagonal() + problem.space.prior[problem.places], problem.pull(state)
         for attempt in range(8):  # noqa: B007
             # Damping in proportion to the error keeps steps of a sensible length however close the fit is.
-            np.fill_diagonal(curvature, diagonal + damping * state.objective * metric)
-            factor, step, failed = lapack.dposv(curvature, gradient)
-            if not failed:
-                trial = moved(state.values, step)
-                # More steps on the same Jacobian are cheap, and bend the path along a curved valley.
-                for _ in range(CORRECTIONS if trial.objective < HOPELESS * state.objective else 0):
-                    further = moved(trial.values, lapack.dpotrs(factor, pull(trial))[0])
-                    if not further.objective < trial.objective:
-                        break
-                    trial = further
-                if trial.objective < state.objective:
-                    break
-            damping *= UP
+            np.fill_diagonal(curvature, diagonal + damping * state.objective * problem.metric)
+            if (trial := _step(problem, state, curvature, gradient)).objective < state.objective:
+                break
+            damping *= up
         else:
             break
-        pace += 0.35 * (math.log(state.objective / trial.objective) - pace)
-        state, damping = trial, damping if attempt else damping / DOWN
+        pace += (math.log(state.objective / trial.objective) - pace) / 3  # in log error a step
+        state, damping = trial, damping if attempt else damping / down
         error = state.solution.squared_error / (rows.total_weight * len(rows.targets))
-        if error < chromosome.error / OUTGROWN:
+        if error < chromosome.error / 8:
             chromosome.error, steps_left = error, steps - taken
             break
-        if pace < LEAST_PACE or math.log(state.objective) - HORIZON * pace > math.log(rival):
+        if pace < tuning.GAIN / 2 or math.log(state.objective) - math.log(rival) > 2 * tuning.MARQUARDT_STEPS[0] * pace:
             break
-    vector.write(state.values)
+    vector.write(chromosome, problem.space, state.values)
     return steps_left
 
 
-class Jacobian:
-    """Of the residuals, ridge rows included. A row is a row of `changes` times the weight of its unit, its `load`."""
+def _step(problem: "Problem", state: State, curvature: np.ndarray, gradient: np.ndarray) -> State:
+    factor, step, failed = lapack.dposv(curvature.T, gradient)
+    work.charge(len(step) ** 2 * (len(step) + 100) * work.FLOP)
+    if failed:
+        return state
+    trial = problem.at(state.values, step)
+    # More steps on the same Jacobian are cheap, and bend the path along a curved valley.
+    for _ in range(3 if trial.objective < 30 * state.objective else 0):
+        further = problem.at(trial.values, lapack.dpotrs(factor, problem.pull(trial))[0])
+        if not further.objective < trial.objective:
+            break
+        trial = further
+    return trial
 
-    def __init__(self, vector: Vector, rows: Rows, untilted: np.ndarray) -> None:
-        self.vector, self.rows, self.untilted = vector, rows, untilted
-        units, axes = vector.shapes[0]
+
+class Problem:
+    """The residuals, ridge rows included. A row of their Jacobian is a row of `changes` times its unit's weight."""
+
+    def __init__(self, chromosome: Chromosome, rows: Rows, bias: bool) -> None:
+        self.rows, self.bias, self.alpha = rows, bias, chromosome.traits.alpha
+        self.space = space = vector.space_of(chromosome, tuning.MARQUARDT_PRIOR * min(chromosome.error, 1) ** 2)
+        self.table, self.own = rows.table(chromosome.traits.input_map, DOUBLE), chromosome.own_radii
+        units, axes = space.shapes[0]
+        self.end, first_tilt = units * (axes + self.own), len(space.start) - math.prod(space.shapes[3])
         # With several outputs each would need its own rows for the tilt, so then the tilt stays as it is.
-        tilts = np.flatnonzero(vector.steps[vector.ends[3] :]) if len(rows.targets) == 1 else np.arange(0)
-        self.places, self.tilts = np.r_[: vector.ends[2], vector.ends[3] + tilts], np.divmod(tilts, axes)
-        self.owners = np.r_[np.arange(units).repeat(axes), np.arange(units).repeat(vector.own), 0 * tilts]
-        self.changes = np.empty((len(self.places), len(rows)))
-        self.alpha = vector.chromosome.traits.alpha
+        tilts = np.flatnonzero(space.steps[first_tilt:]) if len(rows.targets) == 1 else np.arange(0)
+        self.places, self.tilts = np.r_[: self.end, first_tilt + tilts], np.divmod(tilts, axes)
+        self.owners = np.r_[np.arange(units).repeat(axes), np.arange(units).repeat(self.own), 0 * tilts]
+        self.metric, self.count = space.steps[self.places] ** -2.0, padded(len(rows), DOUBLE)
+        (self.changes,) = buffers(self.count, DOUBLE, len(self.places))
 
-    def update(self, state: _State) -> np.ndarray:
-        """Move to that state, and return J'J."""
-        (centers, precisions, _, _), weights, roots = state.point, state.solution.weights, self.rows.roots
-        (units, axes), own, changes, end = centers.shape, self.vector.own, self.changes, self.vector.ends[2]
-        factor, slope = self.vector.chromosome.traits.basis.slope(state.phi)
-        by_center = changes[: units * axes].reshape(units, axes, -1)
-        offsets = state.features[:axes] - centers[:, :, None]
-        np.multiply(offsets, (slope if roots is None else slope * roots)[:, None], out=by_center)
-        by_center *= -2 * factor * precisions[:, :, None]
-        if own == axes:
-            np.multiply(by_center, offsets, out=changes[units * axes : end].reshape(units, axes, -1))
-        elif own:
+    def at(self, origin: np.ndarray, step: np.ndarray | float) -> State:
+        values, space, count = origin.copy(), self.space, len(self.rows)
+        values[self.places] -= step
+        centers, log_radii, turn = vector.geometry(space, values)
+        units = calls.units_of(space.basis, centers, np.exp(-log_radii), None, DOUBLE)._replace(turn=turn)
+        H, slopes, points = calls.design(self.table, units, self.bias + self.table.outputs, slopes=True)
+        gram = calls.dots(H, H[: len(centers) + self.bias], count, lower=True)
+        total = self.rows.total_squares
+        solution = solve_gram(gram, total, lambda: [H[:, :count]], len(centers), self.alpha, SEARCH_PIVOT)
+        weights, distance = solution.weights[: len(centers)], values - space.rest
+        penalty = self.alpha * np.vdot(weights, weights) + (space.prior * distance) @ distance
+        work.charge(20 * work.CALL)
+        return State(values, units, points, H, slopes, solution, solution.squared_error + penalty + 1e-300)
+
+    def linearise(self, state: State) -> np.ndarray:
+        """Move to that state, and return the lower triangle of J'J."""
+        (scales, shifts, _, _), weights, count, end = state.units, state.solution.weights, self.count, self.end
+        (units, axes), changes = scales.shape, self.changes[:, : self.count]
+        by_center = changes[: units * axes].reshape(units, axes, count)
+        offsets = state.points[:, :count] - (shifts / scales)[:, :, None]
+        np.multiply(offsets, state.slopes[:, None, :count], out=by_center)
+        by_center *= -2 * np.square(scales)[:, :, None]
+        if self.own == axes:
+            np.multiply(by_center, offsets, out=changes[units * axes : end].reshape(units, axes, count))
+        elif self.own:
             np.einsum("uar,uar->ur", by_center, offsets, out=changes[units * axes : end])
         self.load = weights[self.owners]
         if end < len(changes):
-            by_point = (weights[:units, 0] @ by_center.reshape(units, -1)).reshape(axes, -1)
-            np.multiply(self.untilted[self.tilts[0]], by_point[self.tilts[1]], out=changes[end:])
+            by_point = np.einsum("u,uar->ar", weights[:units, 0], by_center)
+            np.multiply(self.table.values[self.tilts[1], :count], by_point[self.tilts[0]], out=changes[end:])
             self.load[end:] = -1
 
-        spanned = blas.dtrsm(1.0, state.solution.factor, state.block[: len(weights)].T, side=1)
-        overlap = changes @ spanned
-        blas.dgemm(-1.0, spanned, overlap.T, 1.0, changes.T, overwrite_c=True)
-        self.shifts = blas.dtrsm(1.0, state.solution.factor, overlap, side=1, trans_a=1)[:, :units]
-        curvature = changes @ changes.T
+        root = state.solution.inverse_root()
+        spanned = calls.combine(root.T, state.H, count)
+        overlap = calls.dots(self.changes, spanned, count)
+        changes -= calls.combine(overlap, spanned, count)[:, :count]
+        self.shifts = overlap @ root[:units].T
+        curvature = calls.dots(self.changes, self.changes, count, lower=True)
         curvature += (self.alpha * self.shifts) @ self.shifts.T
         curvature *= self.load @ self.load.T
+        work.charge(changes.size * 130 * work.FLOP + 40 * work.CALL)
         return curvature
 
-    def pull(self, state: _State) -> np.ndarray:
-        """J'r, for the residuals of that state."""
-        weights = state.solution.weights
-        residuals = weights.T @ state.block[: len(weights)] - state.block[len(weights) :]
+    def pull(self, state: State) -> np.ndarray:
+        """J'r for the residuals of that state, and the priors' pull."""
+        weights, H, space = state.solution.weights, state.H[:, : self.count], self.space
+        residuals = weights.T @ H[: len(weights)] - H[len(weights) :]
         ridge = self.shifts @ (self.alpha * weights[: self.shifts.shape[1]])
-        return np.vecdot(self.changes @ residuals.T - ridge, self.load)
+        work.charge(self.changes.size * (10 + 4 * len(residuals)) * work.FLOP + 10 * work.CALL)
+        fit = np.vecdot(self.changes[:, : self.count] @ residuals.T - ridge, self.load)
+        return fit + (space.prior * (state.values - space.rest))[self.places]

@@ -1,16 +1,16 @@
 """A candidate network: centres and radii, never weights."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from deap import base
 
 from rbfga.core.bases import Basis
-from rbfga.search.state.views import PLAIN, View
+from rbfga.core.input_map import InputMap
+from rbfga.search.state import tuning
 
-LOG_RADII = (-7.0, 9.0)  # narrower units defeat the expanded square, and wider ones are flat
+_UNSOLVED = np.empty((0, 0))
 
 
 class Fitness(base.Fitness):
@@ -38,73 +38,71 @@ class Traits:
 
     basis: Basis
     alpha: float
-    shape: str = "spherical"  # or "elliptical"; "aligned": one shape in many sizes; "fixed"
-    view: View = PLAIN
-    inputs: tuple[int, ...] | None = None  # the axes in use; None is all
-    tilt: np.ndarray | None = None  # a map of the axes in use, with ones on its diagonal
-    stiffness: float = 0.0  # how firmly refinement holds genes near their anchors; 0 suits noise-free data
-    logistic_ridge: float = 0.01  # for a classifier's final weights
-
-    @cached_property
-    def axes(self) -> Any:
-        return slice(None) if self.inputs is None else list(self.inputs)
+    shape: str  # "spherical", "elliptical", "aligned" (one shape in many sizes) or "fixed"
+    view: InputMap  # of every input; `input_map` is the part in use
+    input_map: InputMap  # its mix is the *tilt*
+    noisy: bool = False  # refined by first-order steps under priors, and in single precision if the ridge allows
+    prior: float = 1.0  # how firmly those steps hold genes near their anchors
+    readout_ridge: float = 0.01  # for final weights under a loss other than the squared one
 
 
 class Chromosome:
-    """`genes` has a row for each unit: its centre, then its log radius (one, or one for each input).
+    """`genes` has a row for each unit: its centre, then its log radius (one, or one for each axis).
 
     As a sequence it is the genes, flattened, so that DEAP's own operators work on it.
     `weights` and `error` (the training MSE) are left by the last evaluation, and are not inherited.
     """
 
-    __slots__ = ("anchors", "dimensions", "error", "fitness", "genes", "traits", "weights")
+    __slots__ = ("anchors", "error", "fitness", "genes", "traits", "weights")
 
-    def __init__(self, genes: np.ndarray, dimensions: int, traits: Traits, anchors: np.ndarray | None = None) -> None:
+    def __init__(self, genes: np.ndarray, traits: Traits, anchors: np.ndarray) -> None:
         self.genes = genes
-        self.dimensions = dimensions
         self.traits = traits
-        self.anchors = genes if anchors is None else anchors  # where the units were born; never edited in place
+        self.anchors = anchors  # the genes at birth; never edited in place
         self.fitness = Fitness()
         self.weights = _UNSOLVED
         self.error = 1.0
 
     @classmethod
     def of(cls, centers: np.ndarray, log_radii: np.ndarray, traits: Traits) -> "Chromosome":
-        width = 1 if traits.shape == "spherical" else centers.shape[1]
-        log_radii = log_radii if traits.shape == "fixed" else log_radii.clip(*LOG_RADII)
-        genes = np.hstack([centers, np.broadcast_to(log_radii, (len(centers), width))])
-        return cls(genes, centers.shape[1], traits, genes.copy())
+        units, axes = centers.shape
+        genes = np.empty((units, axes + (1 if traits.shape == "spherical" else axes)))
+        genes[:, :axes] = centers
+        genes[:, axes:] = log_radii if traits.shape == "fixed" else log_radii.clip(*tuning.LOG_RADII)
+        return cls(genes, traits, genes.copy())
 
     @property
     def units(self) -> int:
         return len(self.genes)
 
     @property
+    def axes(self) -> int:
+        return len(self.traits.input_map.inputs)
+
+    @property
     def centers(self) -> np.ndarray:
-        return self.genes[:, : self.dimensions]
+        return self.genes[:, : self.axes]
 
     @property
     def log_radii(self) -> np.ndarray:
-        return self.genes[:, self.dimensions :]
+        return self.genes[:, self.axes :]
 
     @property
-    def radius_axes(self) -> Any:
-        """Selects the columns of `log_radii` that are in use."""
-        return slice(None) if self.traits.shape == "spherical" else self.traits.axes
+    def tilt(self) -> np.ndarray | None:
+        return self.traits.input_map.mix
 
     @property
-    def axes_in_use(self) -> int:
-        return self.dimensions if self.traits.inputs is None else len(self.traits.inputs)
+    def own_radii(self) -> int:
+        """How many a unit is free to choose."""
+        return {"elliptical": self.axes, "fixed": 0}.get(self.traits.shape, 1)
 
     @property
     def free_genes(self) -> int:
-        axes = self.axes_in_use
-        radii = {"elliptical": axes, "fixed": 0}.get(self.traits.shape, 1)
-        return self.units * (axes + radii) + (0 if self.traits.tilt is None else axes * axes)
+        return self.units * (self.axes + self.own_radii) + (0 if self.tilt is None else self.tilt.size)
 
     def clone(self) -> "Chromosome":
         """A child with the same genes, not yet evaluated."""
-        child = Chromosome(self.genes.copy(), self.dimensions, self.traits, self.anchors)
+        child = Chromosome(self.genes.copy(), self.traits, self.anchors)
         child.error = self.error
         return child
 
@@ -116,10 +114,32 @@ class Chromosome:
     def change(self, **traits: Any) -> None:
         self.traits = replace(self.traits, **traits)
 
+    def set_tilt(self, tilt: np.ndarray | None) -> None:
+        self.change(input_map=replace(self.traits.input_map, mix=tilt))
+
+    def use_inputs(self, wanted: np.ndarray) -> None:
+        """Units start out flat along an input that they did not have."""
+        old, count = self.traits.input_map, len(wanted)
+        if old.inputs == tuple(wanted.tolist()):
+            return
+        _, here, there = np.intersect1d(old.positions, wanted, return_indices=True)
+        tilt = None
+        if old.mix is not None and 1 < count <= tuning.MOST_TILTED_AXES:
+            tilt = np.eye(count)
+            tilt[np.ix_(there, there)] = old.mix[np.ix_(here, here)]
+        both = np.tile(np.repeat([0, tuning.FLAT - 1], count), (2, self.units, 1))
+        both[:, :, np.r_[there, count + there]] = np.array([self.genes, self.anchors])[
+            ..., np.r_[here, self.axes + here]
+        ]
+        self.genes, self.anchors = both
+        self.change(input_map=replace(self.traits.view.keeping(wanted), mix=tilt))
+
     def keep(self, units: np.ndarray) -> None:
         self.genes, self.anchors = self.genes[units], self.anchors[units]
 
     def add(self, other: "Chromosome") -> None:
+        if other.traits.input_map.inputs != self.traits.input_map.inputs:
+            (other := other.clone()).use_inputs(self.traits.input_map.positions)
         self.genes, self.anchors = np.vstack([self.genes, other.genes]), np.vstack([self.anchors, other.anchors])
 
     def __len__(self) -> int:
@@ -131,9 +151,6 @@ class Chromosome:
 
     def __setitem__(self, index: Any, value: Any) -> None:
         self.genes.flat[index] = value
-
-
-_UNSOLVED = np.empty((0, 0))
 
 
 def same_fitness(first: Chromosome, second: Chromosome) -> bool:

@@ -2,16 +2,12 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from rbfga.core import design
-
-if TYPE_CHECKING:
-    from rbfga.search.state.chromosome import Traits
-
-CACHED_VIEWS = 2
+from rbfga.core.input_map import InputMap
+from rbfga.core.kernels.arrays import Table
 
 
 @dataclass(eq=False)
@@ -21,8 +17,7 @@ class Rows:
     points: np.ndarray  # (inputs, rows)
     targets: np.ndarray  # (outputs, rows)
     weights: np.ndarray | None = None  # (rows,), about 1 on average
-    _features: dict[Any, np.ndarray] = field(default_factory=dict, repr=False)
-    _spherical: tuple[Any, np.ndarray, float] | None = field(default=None, repr=False)
+    _tables: dict[Any, Table] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return self.points.shape[1]
@@ -31,11 +26,15 @@ class Rows:
         return Rows, (self.points, self.targets, self.weights)
 
     def take(self, index: np.ndarray | slice) -> "Rows":
-        points, targets = (np.ascontiguousarray(values[:, index]) for values in (self.points, self.targets))
+        points, targets = (
+            values[:, index] if isinstance(index, slice) else values.take(index, axis=1)
+            for values in (self.points, self.targets)
+        )
         return Rows(points, targets, None if self.weights is None else self.weights[index])
 
     def sample(self, most: int, rng: np.random.Generator) -> "Rows":
-        return self if len(self) <= most else self.take(rng.choice(len(self), most, replace=False))
+        first = int(rng.integers(len(self) - most + 1)) if len(self) > most else None
+        return self if first is None else self.take(slice(first, first + most))
 
     def head(self, most: int) -> "Rows":
         return self if len(self) <= most else self.take(slice(most))
@@ -48,24 +47,19 @@ class Rows:
     def total_weight(self) -> float:
         return len(self) if self.weights is None else float(self.weights.sum())
 
+    @cached_property
+    def total_squares(self) -> float:
+        return float(self.mean(np.square(self.targets)).sum()) * self.total_weight
+
     def mean(self, values: np.ndarray) -> Any:
         """The weighted mean over the last axis."""
-        return np.average(values, axis=-1, weights=self.weights)
+        return (values.sum(axis=-1) if self.weights is None else values @ self.weights) / self.total_weight
 
-    def features(self, traits: "Traits") -> np.ndarray:
-        """[p, p^2, 1] for the inputs that the traits use, before any tilt."""
-        key = traits.view.name, traits.inputs
-        if (features := self._features.get(key)) is None:
-            features = design.expand(traits.view(self.points)[traits.axes])
-            # Replaced, not edited: a worker's threads share these rows.
-            self._features = dict([*self._features.items(), (key, features)][-CACHED_VIEWS:])
-        return features
-
-    def spherical_features(self, traits: "Traits") -> tuple[np.ndarray, float]:
-        """[p, |p|^2, 1], and the largest |p|^2."""
-        key, known = (traits.view.name, traits.inputs), self._spherical
-        if known is None or known[0] != key:
-            points = traits.view(self.points)[traits.axes]
-            squares = np.einsum("ar,ar->r", points, points)
-            known = self._spherical = key, np.vstack([points, squares, np.ones(len(self))]), float(squares.max())
-        return known[1:]
+    def table(self, input_map: InputMap, dtype: Any, weighted: bool = True) -> Table:
+        """As the kernels take them, under that map but before its mix. The last few are kept."""
+        roots = self.roots if weighted else None
+        key = input_map.key, dtype, roots is None
+        if (table := self._tables.get(key)) is None:
+            table = Table.of(input_map(self.points), self.targets, roots, dtype)
+            self._tables = dict([*self._tables.items(), (key, table)][-3:])  # replaced, since threads share these rows
+        return table

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from rbfga.core.bases import Basis
 from rbfga.errors import InputError
 
 PARTS = (
@@ -21,7 +20,6 @@ PARTS = (
     "views",
     "input-selection",
     "epochs",
-    "gap-filling",
 )
 
 
@@ -83,23 +81,3 @@ def check_count(name: str, value: Any, least: int, most: int) -> None:
 def check_positive(name: str, value: Any) -> None:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
         raise InputError(f"{name}={value!r} must be a positive number.")
-
-
-@dataclass(frozen=True, eq=False)
-class Spec:
-    """The estimator's settings, checked and in standardised units. None means that the search chooses."""
-
-    method: str
-    units: int | None
-    most_units: int
-    init: str | np.ndarray
-    basis: Basis | None
-    shape: str | None  # "spherical", "elliptical" or "fixed"
-    fixed_radii: np.ndarray | None  # (1 or units, inputs)
-    alpha: float | None
-    bias: bool
-    classes: bool
-    search: Search
-
-    def uses(self, part: str) -> bool:
-        return part not in self.search.without

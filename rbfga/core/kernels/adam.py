@@ -1,0 +1,50 @@
+"""Steps of Adam on minibatches. The weights are the descent's extra genes."""
+
+import numpy as np
+
+from rbfga.core.kernels.arrays import GRADIENT, OWN, STEPS, VALUES, Descent
+from rbfga.core.kernels.backward import backward, forward, squared_error
+from rbfga.core.kernels.compiling import kernel
+from rbfga.core.kernels.lanes import lanes, load, sqrt, store
+from rbfga.core.kernels.products import NO, START, YES, combine, dots
+
+MOMENTUM, ENERGY = OWN, OWN + 1
+MEMORIES = (0.9, 0.99)  # Adam's two betas
+ERROR_MEMORY = 0.98
+
+
+@kernel
+def steps(
+    table: np.ndarray, starts: np.ndarray, batch: int, rates: np.ndarray, descent: Descent, error: float, gain: float
+) -> float:
+    """A step on `batch` rows from each start. The objective is gain / 2 * their squared error / the running MSE.
+
+    Returns that running MSE.
+    """
+    H, vectors, weights, by_weights = descent.H, descent.vectors, descent.genes.extra, descent.slopes.extra
+    (size, outputs), units = weights.shape, len(descent.G)
+    for step in range(len(starts)):
+        forward(table, starts[step], batch, descent)
+        for j in range(size):
+            for output in range(outputs):
+                descent.readout[output, j] = weights[j, output]
+        error += (1 - ERROR_MEMORY) * (squared_error(batch, descent) / (batch * outputs) - error)
+        pulls = H[size:]
+        for output in range(outputs):
+            for r in range(0, batch, lanes(H)):
+                store(pulls, output, r, load(pulls, output, r) * (gain / (error + 1e-12)))
+        dots(H[:size], pulls, START, batch, descent.sums, NO, NO)
+        for j in range(size):
+            for output in range(outputs):
+                by_weights[j, output] = descent.sums[j, output]
+        combine(weights[:units], pulls, START, batch, descent.G, YES)
+        backward(table, starts[step], batch, descent)
+        for at in range(0, vectors.shape[1], lanes(vectors)):
+            slope = load(vectors, GRADIENT, at)
+            momentum = MEMORIES[0] * load(vectors, MOMENTUM, at) + (1 - MEMORIES[0]) * slope + 1e-20
+            energy = MEMORIES[1] * load(vectors, ENERGY, at) + (1 - MEMORIES[1]) * (slope * slope + 1e-18)
+            store(vectors, MOMENTUM, at, momentum)
+            store(vectors, ENERGY, at, energy)
+            move = rates[step] * load(vectors, STEPS, at) * momentum / sqrt(energy)
+            store(vectors, VALUES, at, load(vectors, VALUES, at) - move)
+    return error

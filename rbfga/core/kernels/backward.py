@@ -1,0 +1,91 @@
+"""From genes to residuals, and from the objective's derivative by s back to the genes."""
+
+from typing import Any
+
+import numpy as np
+
+from rbfga.core.kernels.arrays import GRADIENT, PRIOR, REST, VALUES, Descent
+from rbfga.core.kernels.compiling import inner
+from rbfga.core.kernels.forward import design
+from rbfga.core.kernels.lanes import exp, lanes, load, store, total, zero
+from rbfga.core.kernels.products import NO, START, combine, dots
+
+
+@inner
+def forward(table: np.ndarray, start: Any, count: int, descent: Descent) -> None:
+    """The design matrix of the present genes."""
+    (centers, own, shared, _, _), (scales, shifts, _, _) = descent.genes, descent.units
+    size, axes = centers.shape
+    base, flat, low, high = descent.base, descent.flat_scales, descent.limits[0], descent.limits[1]
+    if own.shape[1]:
+        each_own, each_shared = int(own.shape[1] > 1), int(shared.shape[1] > 1)
+        for j in range(size):
+            for a in range(axes):
+                scales[j, a] = -min(max(base[j, a] + own[j, a * each_own] + shared[0, a * each_shared], low), high)
+        for at in range(0, size * axes, lanes(flat)):
+            store(flat, 0, at, exp(load(flat, 0, at)))
+    for j in range(size):
+        for a in range(axes):
+            shifts[j, a] = centers[j, a] * scales[j, a]
+    design(table, start, count, descent.units, descent.features, descent.H, descent.G)
+
+
+@inner
+def squared_error(count: int, descent: Descent) -> float:
+    """Leaves the weighted residuals of `descent.readout` in place of H's targets."""
+    H, predicted, size, error = descent.H, descent.residuals, descent.readout.shape[1], 0.0
+    combine(descent.readout, H, START, count, predicted, NO)
+    for output in range(len(predicted)):
+        squares = zero(H)
+        for r in range(0, count, lanes(H)):
+            residual = load(predicted, output, r) - load(H, size + output, r)
+            store(H, size + output, r, residual)
+            squares += residual * residual
+        error += total(squares)
+    return error
+
+
+@inner
+def backward(table: np.ndarray, start: Any, count: int, descent: Descent) -> float:
+    """With G the derivative by s, write the genes' gradient. Adds the priors' pull, and returns their penalty."""
+    centers, scales, v, G, sums = descent.genes.centers, descent.units.scales, descent.features, descent.G, descent.sums
+    by_centers, by_own, by_shared, by_turn, _ = descent.slopes
+    size, axes = centers.shape
+    for a in range(axes):
+        for r in range(0, count, lanes(v)):
+            store(v, axes + a, r, load(v, a, r) * load(v, a, r))
+    dots(G, v, START, count, sums, NO, NO)
+    for a in range(by_shared.shape[1]):
+        by_shared[0, a] = 0
+    each_own, each_shared = int(by_own.shape[1] > 1), int(by_shared.shape[1] > 1)
+    for j in range(size):
+        for a in range(axes):
+            center, twice = centers[j, a], 2 * scales[j, a] * scales[j, a]
+            pulled = center * sums[j, 2 * axes] - sums[j, a]
+            by_centers[j, a] = twice * pulled
+            if by_own.shape[1]:
+                by_radius = -twice * (sums[j, axes + a] + center * (pulled - sums[j, a]))
+                by_own[j, a * each_own] = by_radius if each_own or a == 0 else by_own[j, 0] + by_radius
+                by_shared[0, a * each_shared] += by_radius
+    if len(by_turn):
+        K, by_points = descent.K, descent.by_points
+        for a in range(axes):
+            for j in range(size):
+                K[a, j] = 2 * scales[j, a] * scales[j, a]
+                K[axes + a, j] = K[a, j] * centers[j, a]
+        combine(K, G, START, count, by_points, NO)
+        for a in range(axes):
+            for r in range(0, count, lanes(v)):
+                store(by_points, a, r, load(by_points, a, r) * load(v, a, r) - load(by_points, axes + a, r))
+        dots(by_points[:axes], table[:axes], start, count, sums, NO, NO)
+        for a in range(axes):
+            for b in range(axes):
+                by_turn[a, b] = sums[a, b]
+    vectors = descent.vectors
+    penalty = zero(vectors)
+    for at in range(0, vectors.shape[1], lanes(vectors)):
+        distance = load(vectors, VALUES, at) - load(vectors, REST, at)
+        pull = load(vectors, PRIOR, at) * distance
+        store(vectors, GRADIENT, at, load(vectors, GRADIENT, at) + pull)
+        penalty += pull * distance
+    return total(penalty) / 2

@@ -1,0 +1,66 @@
+"""How kernels are compiled and cached, and a basis's formula with them."""
+
+import zlib
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from numba.extending import intrinsic, register_jitable
+
+from rbfga.core.bases import Basis
+from rbfga.core.formula import as_text, trace
+from rbfga.core.kernels.lanes import emit, lanes, load, store
+
+# Kernels allocate nothing, so they need no reference counts.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# Numba notices a change to a kernel's own file only, and not to the files of what it calls.
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+
+inner = register_jitable(**_OPTIONS)
+
+
+def _cached(compiler: Callable[..., Any], function: Any, key: str = "") -> Any:
+    function.__qualname__ = f"{function.__name__}_{zlib.crc32(key.encode() + _SOURCES):08x}"
+    try:
+        return compiler(cache=True)(function)
+    except RuntimeError:  # neither the package's folder nor the user's cache can be written
+        return compiler()(function)
+
+
+def kernel(function: Any) -> Any:
+    """A function that Python or another kernel calls. It runs without the interpreter's lock."""
+    return _cached(partial(numba.njit, nogil=True, **_OPTIONS), function)
+
+
+def activation(basis: Basis, dtype: np.dtype) -> Any:
+    """A C function that turns a row of s into phi, in place, and writes dphi/ds; both times each row's root weight.
+
+    Kernels call it by its address, so that a new basis compiles none of them again.
+    """
+
+    @intrinsic
+    def value_and_slope(_: Any, s: Any) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+            phi = trace(basis, partial(emit, builder), given[0])
+            slope = trace(basis.slope, partial(emit, builder), given[0], phi)
+            return context.make_tuple(builder, signature.return_type, [phi, slope])
+
+        return numba.types.UniTuple(s, 2)(s), lower
+
+    def activate(values: Any, slopes: Any, roots: Any, count: Any) -> None:
+        shape = (1, count[0])
+        values, slopes, roots = numba.carray(values, shape), numba.carray(slopes, shape), numba.carray(roots, shape)
+        for r in range(0, count[0], lanes(values)):
+            phi, slope = both(load(values, 0, r))  # type: ignore[name-defined]  # noqa: F821
+            store(values, 0, r, phi * load(roots, 0, r))
+            store(slopes, 0, r, slope * load(roots, 0, r))
+
+    # As a global, since the cache would pickle a closure, which differs from one process to the next.
+    bound = type(activate)(activate.__code__, globals() | {"both": value_and_slope})
+    pointer = numba.types.CPointer(numba.from_dtype(dtype))
+    signature = numba.void(pointer, pointer, pointer, numba.types.CPointer(numba.int32))
+    key = as_text(basis, "s") + as_text(basis.slope, "s", "phi") + dtype.name
+    return _cached(partial(numba.cfunc, signature, error_model="numpy"), bound, key)

@@ -1,0 +1,72 @@
+"""What a network's final weights minimise. Arrays are (outputs, rows); `scores` are the network's raw outputs."""
+
+from typing import Protocol
+
+import numpy as np
+
+
+class Loss(Protocol):
+    name: str
+    is_squared: bool  # so that least squares minimises it in one solve
+    sharpness: float  # times the scores that least squares gives, a start for this loss
+    curvature: float  # a typical second derivative: a row's weight when the loss is treated as a squared one
+
+    def independent(self, outputs: int) -> int:
+        """How many independent targets so many outputs are worth."""
+
+    def mean(self, scores: np.ndarray) -> np.ndarray:
+        """The targets to expect."""
+
+    def value(self, scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """For each row."""
+
+    def gradient(self, scores: np.ndarray, targets: np.ndarray) -> np.ndarray: ...
+
+
+class Squared:
+    name = "squared"
+    is_squared = True
+    sharpness = curvature = 1.0
+
+    def independent(self, outputs: int) -> int:
+        return outputs
+
+    def mean(self, scores: np.ndarray) -> np.ndarray:
+        return scores
+
+    def value(self, scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return np.square(scores - targets).sum(axis=0) / 2
+
+    def gradient(self, scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return scores - targets
+
+
+class Logistic:
+    """Multinomial, on one-hot targets or probabilities. Scores are log-odds."""
+
+    name = "logistic"
+    is_squared = False
+    sharpness = 5.0
+    curvature = 0.03  # p (1 - p), where most rows are classified with confidence
+
+    def independent(self, outputs: int) -> int:
+        return 1
+
+    def mean(self, scores: np.ndarray) -> np.ndarray:
+        return softmax(scores, axis=0)
+
+    def value(self, scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        scores = scores - scores.max(axis=0)
+        return np.log(np.exp(scores).sum(axis=0)) - (targets * scores).sum(axis=0)
+
+    def gradient(self, scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return self.mean(scores) - targets
+
+
+def softmax(scores: np.ndarray, axis: int) -> np.ndarray:
+    # SciPy has one, but importing scipy.special would double the start-up time of a prediction.
+    odds = np.exp(scores - scores.max(axis=axis, keepdims=True))
+    return odds / odds.sum(axis=axis, keepdims=True)
+
+
+SQUARED, LOGISTIC = Squared(), Logistic()

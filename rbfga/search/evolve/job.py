@@ -1,0 +1,55 @@
+"""One fit, as a method is given it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from rbfga.core.work import Meter
+from rbfga.parallel.workers import Workers
+from rbfga.search.evolve.history import History
+from rbfga.search.state.budget import Budget
+from rbfga.search.state.chromosome import Chromosome
+from rbfga.search.state.plan import Plan, Profile
+from rbfga.search.state.task import Fold, Task
+
+Result = TypeVar("Result")
+
+
+@dataclass
+class Job:
+    task: Task
+    profile: Profile
+    plan: Plan
+    budget: Budget
+    history: History
+    rng: np.random.Generator
+    folds: list[Fold] | None = None  # the user's
+    inherited: Chromosome | None = None  # from a warm start
+
+    @cached_property
+    def workers(self) -> Workers:
+        # The callback runs in the caller's thread, and may hold what cannot be pickled, such as a progress bar's lock.
+        spec = replace(self.task.spec, search=replace(self.task.spec.search, callback=None))
+        return Workers(replace(self.task, spec=spec), self.budget.workers)
+
+    def map(
+        self, function: Callable[..., Result], arguments: list[tuple[Any, ...]], allowances: list[float]
+    ) -> list[Result]:
+        """`function(task, rng, *arguments)` for each of those, on the workers, and each under a meter of its own."""
+        meters = [self.budget.meter(allowance) for allowance in allowances]
+        calls = list(zip([function] * len(meters), meters, self.rng.spawn(len(meters)), arguments, strict=True))
+        results = self.workers.map(_metered, calls, meters)
+        self.history.evaluations += sum(meter.evaluations for _, meter in results)
+        self.budget.spent += sum(meter.spent for _, meter in results)
+        return [result for result, _ in results]
+
+
+def _metered(
+    task: Task, call: tuple[Callable[..., Any], Meter, np.random.Generator, tuple[Any, ...]]
+) -> tuple[Any, Meter]:
+    function, meter, rng, arguments = call
+    with meter, np.errstate(all="ignore"):
+        return function(task, rng, *arguments), meter

@@ -1,0 +1,60 @@
+"""The first chromosomes of a memetic search. They differ in their shared genes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rbfga.core.bases import GAUSSIAN, INVERSE_QUADRATIC, Basis
+from rbfga.search.operators.context import Context
+from rbfga.search.operators.shared import toggle_tilt
+from rbfga.search.state import tuning
+from rbfga.search.state.chromosome import Chromosome, Start, Traits
+
+
+class Recipe(NamedTuple):
+    basis: Basis
+    unskewed: bool
+    tilted: bool
+    shape: str
+    prior: float  # 0 where the data allows it
+
+
+RECIPES = (
+    Recipe(INVERSE_QUADRATIC, True, False, "elliptical", 1.0),
+    Recipe(GAUSSIAN, False, True, "elliptical", 1.0),
+    Recipe(GAUSSIAN, True, False, "aligned", 5.0),
+    Recipe(INVERSE_QUADRATIC, True, True, "aligned", 5.0),
+    Recipe(GAUSSIAN, False, False, "elliptical", 0.0),
+    Recipe(GAUSSIAN, True, True, "elliptical", 0.0),
+)
+
+
+def founders(starts: list[Start], count: int, context: Context) -> list[Chromosome]:
+    return [_founder(starts[i % len(starts)], RECIPES[i % len(RECIPES)], context) for i in range(count)]
+
+
+def restart(start: Start, champion: Chromosome, context: Context) -> Chromosome:
+    """A founder with random traits. It goes without priors if the champion does, and sometimes anyway."""
+    recipe, (loose, own_basis, other_tilt, unskewed) = RECIPES[context.rng.integers(4)], context.rng.random(4) < 0.3
+    if loose or not champion.traits.noisy:
+        basis = champion.traits.basis if own_basis else GAUSSIAN
+        recipe = Recipe(basis, unskewed, (champion.tilt is not None) != other_tilt, "elliptical", 0.0)
+    return _founder(start, recipe, context)
+
+
+def _founder(start: Start, recipe: Recipe, context: Context) -> Chromosome:
+    spec, axes, view = context.spec, start.centers.shape[1], context.task.views[-int(recipe.unskewed)]
+    alpha, shape = 0.1 if spec.alpha is None else spec.alpha, spec.shape or recipe.shape
+    traits = Traits(spec.basis or recipe.basis, alpha, shape, view, view, prior=recipe.prior or 1.0)
+    sizes = start.log_radii("spherical")
+    crowding = max(0.0, np.log(len(sizes)) / axes - 0.3)
+    log_radii = np.log(tuning.FOUNDER_RADIUS * np.sqrt(axes)) - crowding + (sizes - sizes.mean()) / 2
+    if shape == "elliptical":
+        log_radii = log_radii + context.rng.normal(0, 0.3, start.centers.shape)
+    founder = Chromosome.of(
+        view(start.centers.T).T, log_radii if spec.fixed_radii is None else spec.fixed_radii, traits
+    )
+    if recipe.tilted:
+        toggle_tilt(founder, context)
+    founder.change(noisy=spec.uses("priors") and bool(recipe.prior or not context.may_drop_priors(founder)))
+    return founder
