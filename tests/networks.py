@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rbfga.core.bases import Basis
+from rbfga.core.input_map import InputMap
 from rbfga.network.coverage import LEVELS, Coverage, Errors
 from rbfga.network.encoding import Column, Encoding
 from rbfga.network.group import Group
@@ -53,12 +54,12 @@ MIXED = (
 
 def random_group(rng, features, outputs, basis=GAUSSIAN, units=5, warped=False, mixed=False):
     shape = (units, features)
+    offset, scale = rng.normal(0, 0.3, features), rng.uniform(0.7, 1.4, features)
+    width = warped * rng.uniform(0.5, 2, features) * (np.arange(features) % 3 < 2)
+    mix = np.eye(features) + rng.normal(0, 0.3, (features, features)) if mixed else None
     return Group(
         basis,
-        offset=rng.normal(0, 0.3, features),
-        scale=rng.uniform(0.7, 1.4, features),
-        warped=warped,
-        mix=np.eye(features) + rng.normal(0, 0.3, (features, features)) if mixed else None,
+        InputMap(tuple(range(features)), rng.normal(0, 0.3, features) * (width > 0), width, offset, scale, mix),
         centers=rng.uniform(-1.3, 1.3, shape),
         radii=rng.uniform(0.4, 1.0, shape) * np.sqrt(features),
         weights=rng.normal(0, 2, (units, outputs)),
@@ -71,7 +72,7 @@ def random_network(columns=None, groups=({},), targets=("y",), classes=None, see
     encoding = Encoding(columns or numbers(3), named=True)
     features, outputs = len(encoding.owners), len(classes or targets)
     ones = np.ones((1, features))
-    coverage = Coverage(0 * ones[0], ones[0], -2 * ones[0], 2 * ones[0], 0 * ones, ones, np.array([4.0]), np.ones(1))
+    coverage = Coverage(0 * ones[0], ones[0], -2 * ones[0], 2 * ones[0], tuple(range(features)), 0 * ones, ones, np.array([4.0]), np.ones(1))
     errors = Errors(np.ones(outputs), np.full((1, outputs), 0.1), np.outer(-np.log1p(-LEVELS), np.ones(outputs)))
     return RBFNetwork(
         encoding,
@@ -93,11 +94,13 @@ def with_group(network, **arrays):
 
 def _ignoring_an_input():
     network = random_network()
-    return with_group(network, radii=network.groups[0].radii * [1, 1e8, 1])
+    group, used = network.groups[0], np.array([0, 2])
+    return with_group(network, input_map=group.input_map.keeping(used), centers=group.centers[:, used], radii=group.radii[:, used])
 
 
 def _one_of_everything():
-    return with_group(random_network(numbers(1), [{"units": 1}]), mix=np.array([[1 / 3]]))
+    network = random_network(numbers(1), [{"units": 1}])
+    return with_group(network, input_map=replace(network.groups[0].input_map, mix=np.array([[1 / 3]])))
 
 
 EVERY_GROUP = tuple({"basis": basis, "warped": i % 2 == 0, "mixed": i < 2} for i, basis in enumerate(BASES))

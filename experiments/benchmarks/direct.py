@@ -14,7 +14,8 @@ from experiments.benchmarks.figures import Figures, agreement, best_seconds, err
 from experiments.scope import Scope
 from rbfga import RBFRegressor
 from rbfga.problems import Problem, friedman1
-from rbfga.search.methods.two_stage import ALPHAS, WIDTHS
+from rbfga.search.finish.leave_one_out import ALPHAS
+from rbfga.search.methods.two_stage import WIDTHS
 
 TITLE = "Methods without a search"
 SETUP = """One core, Friedman 1 with 8 inputs; each time is for a fit and 4,000 predictions. KMeans + RidgeCV tries the

@@ -6,7 +6,6 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
-from rbfga.search.state.meter import Meter
 from scipy.linalg import lapack
 from sklearn.metrics import root_mean_squared_error
 from sklearn.preprocessing import scale
@@ -18,15 +17,16 @@ from experiments.scope import Scope
 from rbfga import RBFRegressor, Search, load_problem
 from rbfga.core import design
 from rbfga.core.bases import GAUSSIAN
+from rbfga.core.input_map import InputMap
 from rbfga.problems import friedman1
-from rbfga.search.evolve import toolbox as breeding
-from rbfga.search.operators.classic import SMALL_RIDGE
+from rbfga.search.evolve import fitness
 from rbfga.search.state.chromosome import Chromosome, Traits
-from rbfga.search.state.evaluation import BLOCK_ROWS, fit_weights, geometry
+from rbfga.search.state.evaluation import fit_weights
 from rbfga.search.state.rows import Rows
 
+RIDGE = 1e-6
 TITLE = "Fitness evaluation"
-SETUP = """One core, 8 inputs. The bare calls are a product, `exp2` and a symmetric product for each block of rows, into
+SETUP = """One core, 8 inputs. The bare calls are NumPy's: a product, `exp2` and a symmetric product for each block of rows, into
 ready buffers, and one Cholesky solve. The textbook GA (`textbook.py`) and the memetic GA both fit spherical Gaussians
 from a k-means start; their errors are on the training rows, and the figure is the median over seeds. The memetic GA
 has `max_time=2`."""
@@ -42,14 +42,15 @@ def measure(scope: Scope) -> Figures:
 def one_evaluation(scope: Scope, count: int, units: int, least: float) -> Figures:
     problem = friedman1(count, inputs=8)
     X, y, size = scale(problem.X), scale(problem.y), f"{count:,} rows x {units} units"
-    chromosome = Chromosome.of(X[:units], np.log([[3.0]]), Traits(GAUSSIAN, SMALL_RIDGE))
-    rows, meter = Rows(X.T.copy(), y[None]), Meter(math.inf)
+    plain_map, rows = InputMap.identity(8), Rows(X.T.copy(), y[None])
+    chromosome = Chromosome.of(X[:units], np.log([[3.0]]), Traits(GAUSSIAN, RIDGE, "spherical", plain_map, plain_map))
 
-    folded = design.fold(design.spherical_coefficients(*geometry(chromosome)), GAUSSIAN)
-    features = rows.spherical_features(chromosome.traits)[0]
-    parts = [(features[:, part].copy(), y[part]) for part in design.row_blocks(count, units, BLOCK_ROWS)]
+    # For spheres, the exponent of 2 is one product with [x, |x|^2, 1].
+    folded = np.c_[-2 * X[:units], np.ones(units), np.square(X[:units]).sum(axis=1)] * -math.log2(math.e) / 9
+    features = np.vstack([X.T, np.square(X).sum(axis=1), np.ones(count)])
+    parts = [(features[:, part].copy(), y[part]) for part in design.row_blocks(count, units, 768)]
     buffers = {len(targets): np.ones((units + 2, len(targets))) for _, targets in parts}
-    ridge = np.diag([SMALL_RIDGE] * units + [0, 0])
+    ridge = np.diag([RIDGE] * units + [0, 0])
 
     def bare() -> np.ndarray:
         products = ridge
@@ -63,7 +64,7 @@ def one_evaluation(scope: Scope, count: int, units: int, least: float) -> Figure
     def plain() -> float:
         return textbook.mean_squared_error(chromosome.genes, X, y)
 
-    ours, floor, theirs = best_seconds(scope, lambda: fit_weights(chromosome, rows, True, meter), bare, plain)
+    ours, floor, theirs = best_seconds(scope, lambda: fit_weights(chromosome, rows, True), bare, plain)
     yield speed_up(f"{size}, against cdist + lstsq", ours, theirs, least)
     yield cost(f"{size}, against the bare calls", ours, floor, most=1.5)
     yield agreement(f"{size}, fitness against lstsq's", np.array(chromosome.error), np.array(plain()), most=1e-4)
@@ -80,7 +81,7 @@ def loop_overhead(scope: Scope) -> Figure:
         spent.append(time.perf_counter() - began)
 
     model = RBFRegressor(32, method="ga", search=Search(generations=3 if scope.quick else 100), random_state=0)
-    with patch.object(breeding, "fit_weights", timed):
+    with patch.object(fitness, "fit_weights", timed):
         history = model.fit(problem.X, problem.y).history_.query("phase == 'evolve'")
     counts, totals = history["evaluations"].to_numpy(), np.diff(history["seconds"])
     outside = totals - np.diff(np.cumsum(spent)[counts - 1])

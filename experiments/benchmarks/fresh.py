@@ -1,4 +1,4 @@
-"""A fit in a process of its own, so that its memory can be watched and its workers start cold."""
+"""A fit in a process of its own, so that its memory can be watched."""
 
 import json
 import subprocess
@@ -45,6 +45,7 @@ def fit_afresh(problem: Problem, effort: float = 1.0, **settings: Any) -> Outcom
 
 def _fit(folder: Path, effort: float, settings: dict[str, Any]) -> None:
     X, y, X_test = (np.load(folder / f"{array}.npy", mmap_mode="r") for array in ("X", "y", "X_test"))
+    RBFRegressor(search=Search(generations=0)).fit(X[:20], y[:20])  # loads the kernels
     began = time.perf_counter()
     model = RBFRegressor(search=Search(effort=effort), random_state=0, **settings).fit(X, y)
     np.savez(folder / "outcome", seconds=time.perf_counter() - began, predicted=model.predict(X_test))

@@ -48,7 +48,7 @@ def in_python(scope: Scope, model: RBFRegressor, problem: Problem) -> Figures:
     calls = model.predict, mlp.predict, model.gradient, model.predict_interval
     ours, perceptron, gradient, interval = best_seconds(scope, *(partial(call, X) for call in calls))
     [boosted] = best_seconds(scope, partial(trees.predict, X, num_threads=1), rounds=2)
-    yield speed_up(f"{len(X):,} rows, against a 100x100 MLP", ours, perceptron, least=6)
+    yield speed_up(f"{len(X):,} rows, against a 100x100 MLP", ours, perceptron, least=15)
     yield speed_up(f"{len(X):,} rows, against 500 LightGBM trees", ours, boosted, least=100)
     one_row = best_seconds(scope, partial(model.network_.predict, X[:1]), partial(mlp.predict, X[:1]))
     yield speed_up("One row through RBFNetwork.predict, against the MLP", one_row[0], one_row[1], least=6)

@@ -33,10 +33,10 @@ def against_lightgbm(scope: Scope) -> Figures:
     theirs = root_mean_squared_error(problem.y_test, boosted.booster_.predict(problem.X_test))
     yield Figure(f"{size}, LightGBM with {trees:,} trees: seconds", seconds, f"RMSE {number(theirs)}")
 
-    hurried = fit_afresh(problem, n_jobs=2, max_time=min(seconds / 2, 1) if scope.quick else seconds / 2)
+    hurried = fit_afresh(problem, n_jobs=2, max_time=min(seconds / 4, 1) if scope.quick else seconds / 4)
     error = root_mean_squared_error(problem.y_test, hurried.predicted)
-    yield error_ratio(f"{size}, given half of LightGBM's time", error, theirs, most=0.25)
-    yield Figure(f"{size}, time taken over time given", 2 * hurried.seconds / seconds, most=1.2)
+    yield error_ratio(f"{size}, given a quarter of LightGBM's time", error, theirs, most=0.2)
+    yield Figure(f"{size}, time taken over time given", 4 * hurried.seconds / seconds, most=1.2)
 
     default = fit_afresh(problem, 0.01 if scope.quick else 1, n_jobs=2)
     error = root_mean_squared_error(problem.y_test, default.predicted)

@@ -20,7 +20,7 @@ FINAL_PIVOT = 1e-3
 class Solution:
     weights: np.ndarray  # (units + bias, outputs); the bias is the last row
     squared_error: float  # summed over rows and outputs
-    factor: np.ndarray  # R, with R'R = H'H + alpha I; only its upper triangle counts
+    factor: np.ndarray  # upper triangle R, with R'R = H'H + alpha I
 
     def inverse(self) -> np.ndarray:
         """(H'H + alpha I)^-1, for the search's derivatives and rankings; never used for the weights."""
@@ -31,7 +31,7 @@ class Solution:
         """R^-1. For a new row h, |h R^-1|^2 is the variance of its prediction, in units of the noise."""
         root, singular = lapack.dtrtri(self.factor)
         charge(len(root) ** 3 * 3 * FLOP + 10 * CALL)
-        return np.linalg.pinv(np.triu(self.factor)) if singular else np.triu(root)
+        return np.linalg.pinv(self.factor) if singular else root
 
 
 def stack(units: int, bias: bool, targets: np.ndarray) -> np.ndarray:
@@ -55,12 +55,13 @@ def solve_gram(
     """From the lower triangle of [H; y] H', which is overwritten, and |y|^2. `blocks` are read only if need be."""
     size = gram.shape[1]
     gram.ravel()[: units * (size + 1) : size + 1] += alpha
-    factor, weights, failed = lapack.dposv(gram[:size].T, sides := gram[size:].T)
+    (factor, failed), sides = lapack.dpotrf(gram[:size].T), gram[size:].T
     charge(size**2 * (size + 60 + 8 * sides.shape[1]) * FLOP + 15 * CALL, evaluations=1)
     pivots = factor.diagonal().tolist()
     largest = max(pivots)
     if failed or not sum(pivots) < np.inf or not min(pivots) > least_pivot * largest:
         return _solve_by_qr(blocks, units, size, alpha)
+    weights = lapack.dpotrs(factor, sides)[0]
     norm = np.vdot(weights[:units], weights[:units])
     error = total - np.vdot(weights, sides) - alpha * norm
     # The subtraction keeps few digits when the fit is close or the weights are large.

@@ -1,4 +1,4 @@
-"""The final solve of a fit that searched on a sample."""
+"""The end of a fit that searched on a sample."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -10,19 +10,58 @@ from rbfga.core.design import row_blocks
 from rbfga.core.kernels import calls
 from rbfga.core.kernels.preparing import DOUBLE
 from rbfga.core.solve import SEARCH_PIVOT, solve_gram
+from rbfga.search.evolve.job import Job
+from rbfga.search.refine import adam
 from rbfga.search.state import evaluation
 from rbfga.search.state.chromosome import Chromosome
 from rbfga.search.state.rows import Rows
 from rbfga.search.state.task import Task
 
 BLOCK_ROWS = 8192
+REFINED_VALUES = 12_000_000  # in the rows of the last refinement, to bound its memory
 FAIR_BLOCKS = 50  # fewer pieces of a sorted table are no fair sample of it
 
 
-def solve_on_every_row(
+Read = Callable[[slice | np.ndarray], Rows]
+
+
+def finish_on_every_row(chosen: Chromosome, job: Job, read: Read, count: int, deadline: float | None) -> Chromosome:
+    """Refine on far more rows than the search saw, and take the weights from all."""
+    task, breeding = job.task, job.plan.breeding
+    seconds = job.budget.total / 8 if deadline is None else (deadline - time.perf_counter()) * 0.9
+    with job.budget.meter(seconds) as meter:
+        wanted = min(count, int(REFINED_VALUES * min(seconds, 1) / (len(task.rows.points) + len(task.rows.targets))))
+        if breeding and breeding.refinements and wanted > 1.5 * len(task.rows):
+            rows = _gathered(read, job.rng.choice(count, wanted, replace=False), task.rows, job.budget.workers)
+            rivals = chosen.clone(), chosen.clone()
+            adam.refine(rivals[1], rows, task.spec, job.rng, 0.9 * meter.left)
+            sample = rows.head(len(task.rows) // 2)
+            better = min(rivals, key=lambda one: evaluation.fit_weights(one, sample, task.spec.bias).squared_error)
+            chosen = chosen if better is rivals[0] else better
+        _solve(chosen, task, read, count, deadline, job.rng, job.budget.workers)
+    job.history.evaluations += meter.evaluations
+    return chosen
+
+
+def _gathered(read: Read, positions: np.ndarray, like: Rows, workers: int) -> Rows:
+    """Read in blocks that stay in cache."""
+    points, targets = (np.empty((len(values), len(positions))) for values in (like.points, like.targets))
+    weights = np.ones(len(positions))
+
+    def fill(part: slice) -> None:
+        block = read(positions[part])
+        points[:, part], targets[:, part] = block.points, block.targets
+        weights[part] = 1 if block.weights is None else block.weights
+
+    with ThreadPoolExecutor(workers) as threads:
+        list(threads.map(fill, row_blocks(len(positions), len(points), BLOCK_ROWS)))
+    return Rows(points, targets, None if (weights == 1).all() else weights)
+
+
+def _solve(
     chromosome: Chromosome,
     task: Task,
-    read: Callable[[slice], Rows],
+    read: Read,
     count: int,
     deadline: float | None,
     rng: np.random.Generator,

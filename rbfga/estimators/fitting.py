@@ -10,18 +10,20 @@ import numpy as np
 
 from rbfga.core.input_map import InputMap
 from rbfga.estimators import options, trust
-from rbfga.estimators.every_row import solve_on_every_row
+from rbfga.estimators.every_row import finish_on_every_row
 from rbfga.estimators.intake import Sample, Targets, distinct_inputs, searched_rows, with_gaps_noted
 from rbfga.estimators.scaling import Scaling, moments
 from rbfga.estimators.warm_start import WarmStart, check_matches
 from rbfga.network.encoding import Encoding
 from rbfga.network.model import RBFNetwork
 from rbfga.parallel.blas import one_blas_thread
+from rbfga.parallel.cluster import active_client
 from rbfga.parallel.workers import count_workers
 from rbfga.search.evolve.history import COLUMNS, History
 from rbfga.search.evolve.job import Job
 from rbfga.search.finish.front import Member, Outcome
 from rbfga.search.methods.evolving import INTERRUPTED
+from rbfga.search.state import tuning
 from rbfga.search.state.budget import Budget
 from rbfga.search.state.chromosome import Chromosome
 from rbfga.search.state.plan import Plan, Profile, default_work, make_plan
@@ -30,7 +32,8 @@ from rbfga.search.state.task import Task
 from rbfga.search.state.views import unskewed
 
 RESIDUAL_ROWS = 20_000
-THREADED_ROWS = 1000  # from here, `exact` gains enough from BLAS's threads to let them change its rounding
+THREADED_EXACT_ROWS = 1000  # from here, `exact` gains enough from BLAS's threads to let them change its rounding
+EVERY_ROW_SHARE = 0.4  # of max_time, for a search that saw only a sample
 WRAP_UP = 0.012  # seconds kept back from max_time, beside a share of it, for building the networks
 
 
@@ -98,17 +101,16 @@ class Fitting:
             profile = Profile.of(task.rows, task.spec)
         budget = self._budget(began, streams)
         job = Job(task, profile, make_plan(profile, task.spec, budget), budget, log, self.rng, folds, inherited)
-        threaded = settings["method"] == "exact" and len(task.rows) >= THREADED_ROWS
+        threaded = settings["method"] == "exact" and len(task.rows) >= THREADED_EXACT_ROWS
         with nullcontext() if threaded else one_blas_thread(), np.errstate(all="ignore"):
             outcome = task.spec.method.fit(job)
         with one_blas_thread():
             try:
                 if streams and outcome.stop_reason != INTERRUPTED:
-                    end = None if max_time is None else began + max_time
-                    solve_on_every_row(
-                        outcome.chosen.chromosome, task, self._read, len(self.matrix), end, self.rng, budget.workers
+                    end = None if max_time is None else began + 0.95 * max_time - WRAP_UP
+                    outcome.chosen.chromosome = finish_on_every_row(
+                        outcome.chosen.chromosome, job, self._read, len(self.matrix), end
                     )
-                    log.evaluations += 1
                 log.close(outcome.chosen.chromosome, outcome.chosen.error)
                 front = self._networks(outcome, warm)
             except KeyboardInterrupt:
@@ -137,11 +139,13 @@ class Fitting:
 
     def _budget(self, began: float, streams: bool) -> Budget:
         max_time, jobs = self.settings["max_time"], count_workers(self.settings["n_jobs"])
+        if len(self.task.rows) < tuning.THREADED_ROWS and active_client() is None:
+            jobs = 1
         if max_time is not None:
             deadline = began + 0.97 * max_time - WRAP_UP - 1e-7 * self.columns.size
-            deadline -= streams * min(0.25 * max_time, 6e-7 * len(self.matrix))
+            deadline -= streams * EVERY_ROW_SHARE * max_time
             return Budget(max(deadline - time.perf_counter(), 1e-3) * jobs, jobs, deadline)
-        return Budget(default_work(len(self.matrix) if streams else len(self.task.rows), self.task.spec), jobs)
+        return Budget(default_work(len(self.matrix) if streams else len(self.task.rows), self.task), jobs)
 
     def _warm_start(self, previous: RBFNetwork | None) -> WarmStart | None:
         if previous is None or self.task.spec.method.breeding is None:
@@ -149,14 +153,16 @@ class Fitting:
         check_matches(previous, self.encoding, len(self.task.target_scale), self.targets.classes)
         return WarmStart(previous, self.task, self.scaling, self.columns)
 
-    def _read(self, part: slice) -> Rows:
+    def _read(self, part: slice | np.ndarray) -> Rows:
         columns = self.encoding.features(self.matrix[part])
         weights = np.ones(columns.shape[1]) if self.weights is None else self.weights[part]
         return self.scaling.rows(columns, self.targets.values[part].T, weights)
 
     def _networks(self, outcome: Outcome, warm: WarmStart | None) -> tuple[RBFNetwork, ...]:
         task, scaling = self.task, self.scaling
-        coverage = trust.cover(self.columns, self.sample.weights, scaling.offset, scaling.scale)
+        used = np.unique(np.concatenate([one.chromosome.traits.input_map.positions for one in outcome.front]))
+        inputs = tuple(scaling.kept[used].tolist())
+        coverage = trust.cover(self.columns, self.sample.weights, scaling.offset, scaling.scale, inputs)
         held = outcome.held_rows[:RESIDUAL_ROWS]
         residuals = outcome.held_predictions[:, :RESIDUAL_ROWS] - task.rows.targets[:, held]
         optimism = float(self.targets.classes is None) if warm is None else warm.optimism(outcome)

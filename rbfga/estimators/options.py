@@ -57,9 +57,7 @@ def check(settings: dict[str, Any]) -> None:
 
 def prepare_kernels(settings: dict[str, Any]) -> None:
     """Load or compile what the fit will call, so that this does not count against `max_time`."""
-    basis, breeding = _basis(settings["basis"]), METHODS[settings["method"]].breeding
-    refines = breeding is not None and breeding.refinements > 0
-    prepare((basis,) if basis else BASES if refines else (), refines)
+    prepare((*BASES, _basis(settings["basis"]) or BASES[0]))
 
 
 def generator(random_state: Any) -> np.random.Generator:

@@ -75,7 +75,12 @@ def _clusters(points: np.ndarray, most: int, is_number: np.ndarray) -> np.ndarra
 
 
 def cover(
-    columns: np.ndarray, weights: np.ndarray, offset: np.ndarray, scale: np.ndarray, most: int = BALLS
+    columns: np.ndarray,
+    weights: np.ndarray,
+    offset: np.ndarray,
+    scale: np.ndarray,
+    inputs: tuple[int, ...],
+    most: int = BALLS,
 ) -> Coverage:
     """A box, and balls around rough clusters of the rows, which are in random order. Neither gives a row away."""
     (low, high), total = _box(columns, scale), weights.sum()
@@ -83,14 +88,16 @@ def cover(
     rows = np.flatnonzero(((columns >= low[:, None]) & (columns <= high[:, None])).all(axis=0))
     if 10 * len(rows) < 9 * columns.shape[1]:  # with so many, long tails are the rule
         rows = np.arange(columns.shape[1])
-    points = (columns[:, rows] - offset[:, None]) / scale[:, None]
+    used = list(inputs)
+    columns = columns[used]
+    points = (columns[:, rows] - offset[used, None]) / scale[used, None]
     owners = _clusters(points, most, ~((columns == 0) | (columns == 1)).all(axis=1))
     points, weights, owners = points[:, owners >= 0], weights[rows[owners >= 0]], owners[owners >= 0]
     means = _means(points, owners)
     squares = np.square(points - means[owners].T)
     reaches = 2 ** (np.ceil(REACH_STEPS * np.log2(1.01 * _reaches(squares, owners))) / REACH_STEPS)
     shares = np.bincount(owners, weights) * total / weights.sum()
-    return Coverage(offset, scale, low, high, means, np.sqrt(_means(squares, owners)), reaches, shares)
+    return Coverage(offset, scale, low, high, inputs, means, np.sqrt(_means(squares, owners)), reaches, shares)
 
 
 def local_errors(coverage: Coverage, columns: np.ndarray, residuals: np.ndarray, spread: np.ndarray) -> Errors:
@@ -116,10 +123,10 @@ def local_errors(coverage: Coverage, columns: np.ndarray, residuals: np.ndarray,
 def relevance(network: RBFNetwork, columns: np.ndarray, target_scale: np.ndarray) -> np.ndarray:
     """Each input's share of the squared change in the outputs when it alone is shuffled."""
     owners = network.encoding.owners
-    count = int(np.clip(2e8 / (len(owners) ** 2 * network.n_centers), 20, SHUFFLED_ROWS))
+    in_use = np.unique(np.concatenate([group.input_map.positions for group in network.groups]))
+    count = int(np.clip(2e8 / (len(in_use) ** 2 * network.n_centers), 20, SHUFFLED_ROWS))
     sample = columns[:, : min(count, max(20, 50_000 // network.n_centers))].copy()
     before, changes = network.outputs(sample), np.zeros(len(network.inputs))
-    in_use = np.concatenate([group.input_map.positions for group in network.groups])
     for position in np.unique(owners[in_use]):
         own = sample[owners == position]
         sample[owners == position] = np.roll(own, 1, axis=1)

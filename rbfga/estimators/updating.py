@@ -74,9 +74,11 @@ def _stand_ins(coverage: Coverage, count: int, rng: np.random.Generator) -> np.n
     """(features, count), spread a little more widely than the old rows, but never outside their box."""
     shares = np.sqrt(coverage.counts)
     balls = rng.choice(len(shares), count, p=shares / shares.sum())
-    steps = 1.3 * coverage.spreads[balls] * rng.normal(size=(count, len(coverage.offset)))
+    steps = 1.3 * coverage.spreads[balls] * rng.normal(size=(count, len(coverage.inputs)))
     steps /= np.maximum(np.linalg.norm(steps, axis=1) / coverage.reaches[balls], 1)[:, None]
-    return (coverage.offset + coverage.scale * (coverage.means[balls] + steps)).clip(coverage.low, coverage.high).T
+    points = rng.normal(size=(count, len(coverage.offset)))
+    points[:, list(coverage.inputs)] = coverage.means[balls] + steps
+    return (coverage.offset + coverage.scale * points).clip(coverage.low, coverage.high).T
 
 
 def _reweighted(
@@ -113,7 +115,7 @@ def _extended(
     """Rows beyond the old data widen the coverage, and get Gaussian units of their own if they are predicted badly."""
     old, errors = network.coverage, network.errors
     assert old is not None and errors is not None
-    spread, new = errors.spread[:, None], trust.cover(columns, weights, old.offset, old.scale, most=4)
+    spread, new = errors.spread[:, None], trust.cover(columns, weights, old.offset, old.scale, old.inputs, most=4)
     residuals = _residuals(network, columns, targets)
     expected = errors.std(old.distances(columns))
     if np.mean(np.square(residuals / expected)) > 4 + 12 / columns.shape[1]:

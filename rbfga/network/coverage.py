@@ -24,8 +24,9 @@ class Coverage(Frozen):
     scale: np.ndarray
     low: np.ndarray  # (features,), in the user's units
     high: np.ndarray
-    means: np.ndarray  # (balls, features)
-    spreads: np.ndarray  # (balls, features): the standard deviation of each ball's rows
+    inputs: tuple[int, ...]  # the features that the balls span: those that the fit uses
+    means: np.ndarray  # (balls, inputs)
+    spreads: np.ndarray  # (balls, inputs): the standard deviation of each ball's rows
     reaches: np.ndarray  # (balls,): the radii
     counts: np.ndarray  # (balls,): the summed weight of each ball's rows
 
@@ -35,7 +36,8 @@ class Coverage(Frozen):
 
     def distances(self, columns: np.ndarray) -> np.ndarray:
         """(features, rows) -> (balls, rows): squared distances, 1 on a ball's surface."""
-        u = (columns - self.offset[:, None]) / self.scale[:, None]
+        used = list(self.inputs)
+        u = (columns[used] - self.offset[used, None]) / self.scale[used, None]
         return self._K @ design.expand(u.clip(-FARTHEST, FARTHEST, out=u))
 
     def remoteness(self, columns: np.ndarray, distances: np.ndarray) -> np.ndarray:

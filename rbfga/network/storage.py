@@ -21,6 +21,7 @@ from rbfga.network.notation import KINDS, Notation
 
 FORMAT = "rbfga"
 VERSION = 2
+SHARED = ("encoding", "coverage")
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,10 @@ class ModelFile:
 
     def save(self, path: PathLike) -> None:
         document = {"format": FORMAT, "version": VERSION, **_plain(self)}
+        document["front"] = [_without_repeats(member, self.network) for member in self.front]
+        document["replay"] = [
+            _plain(one) | {"network": _without_repeats(one.network, self.network)} for one in self.replay
+        ]
         document["checksum"] = _checksum(document)
         text = json.dumps(document, default=_plain, allow_nan=False, separators=(",", ":"))
         if len(text) > limits.MODEL_FILE_BYTES:
@@ -65,10 +70,10 @@ class ModelFile:
             history = {name: list(values) for name, values in document["history"].items()}
             _require(len({len(values) for values in history.values()}) <= 1, "the history's columns differ in length")
             return ModelFile(
-                _network(document["network"]),
-                tuple(_network(entry) for entry in document["front"]),
+                network := _network(document["network"]),
+                tuple(_network(entry, network) for entry in document["front"]),
                 history,
-                tuple(_snapshot(entry) for entry in document["replay"]),
+                tuple(_snapshot(entry, network) for entry in document["replay"]),
                 _typed(document["settings"], dict) if document["version"] > 1 else {},
             )
         except (AttributeError, KeyError, OverflowError, RecursionError, TypeError, ValueError) as error:
@@ -90,6 +95,12 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     raise InputError(f"{value!r} cannot be saved. Class labels must be text, numbers or booleans.")
+
+
+def _without_repeats(network: RBFNetwork, main: RBFNetwork) -> dict[str, Any]:
+    """It leaves out the descriptions of the data that it shares with the main network."""
+    entry = _plain(network)
+    return {name: part for name, part in entry.items() if name not in SHARED or part != getattr(main, name)}
 
 
 def _checksum(document: dict[str, Any]) -> int:
@@ -159,9 +170,14 @@ def _column(entry: dict[str, Any]) -> Column:
     return Column(_typed(entry["name"], str), fill, levels, _typed(entry["had_gaps"], bool), notation)
 
 
-def _input_map(entry: dict[str, Any], features: int) -> InputMap:
-    inputs = _distinct(entry["inputs"], int)
+def _features(positions: Any, features: int) -> tuple[int, ...]:
+    inputs = _distinct(positions, int)
     _require(min(inputs) >= 0 and max(inputs) < features, "inputs names a feature that there is not")
+    return inputs
+
+
+def _input_map(entry: dict[str, Any], features: int) -> InputMap:
+    inputs = _features(entry["inputs"], features)
     knee, width, offset, scale = (
         _array(entry, name, len(inputs), positive=name == "scale") for name in ("knee", "width", "offset", "scale")
     )
@@ -200,10 +216,11 @@ def _version_1_group(entry: dict[str, Any], features: int, outputs: int) -> Grou
 
 
 def _coverage(entry: dict[str, Any], features: int) -> Coverage:
-    balls = len(entry["means"])
+    balls, inputs = len(entry["means"]), _features(entry.get("inputs", list(range(features))), features)
     return Coverage(
         *(_array(entry, name, features, positive=name == "scale") for name in ("offset", "scale", "low", "high")),
-        *(_array(entry, name, balls, features) for name in ("means", "spreads")),
+        inputs,
+        *(_array(entry, name, balls, len(inputs)) for name in ("means", "spreads")),
         *(_array(entry, name, balls, positive=True) for name in ("reaches", "counts")),
     )
 
@@ -216,18 +233,28 @@ def _errors(entry: dict[str, Any], balls: int, outputs: int) -> Errors:
     )
 
 
-def _network(entry: dict[str, Any]) -> RBFNetwork:
-    columns = tuple(_column(column) for column in entry["encoding"]["columns"])
+def _encoding(entry: dict[str, Any]) -> Encoding:
+    columns = tuple(_column(column) for column in entry["columns"])
     _distinct([column.name for column in columns], str)
+    return Encoding(
+        columns, _typed(entry["named"], bool), tuple(map(_notation, _typed(entry.get("targets", []), list)))
+    )
+
+
+def _network(entry: dict[str, Any], main: RBFNetwork | None = None) -> RBFNetwork:
+    encoding = main.encoding if main and "encoding" not in entry else _encoding(entry["encoding"])
     targets = _distinct(entry["targets"], str)
-    notations = tuple(map(_notation, _typed(entry["encoding"].get("targets", []), list)))
-    _require(len(notations) in (0, len(targets)), "the targets and their notations differ in number")
-    encoding = Encoding(columns, _typed(entry["encoding"]["named"], bool), notations)
+    _require(len(encoding.targets) in (0, len(targets)), "the targets and their notations differ in number")
     classes = None if entry["classes"] is None else _distinct(entry["classes"], str, int, float, bool)
     features, outputs, flat = len(encoding.owners), len(classes or targets), _typed(entry["flat"], bool)
     _require(entry["groups"], "it has no units")
     _require(not flat or (outputs == 1 and classes is None), "flat does not agree with the outputs")
-    coverage = None if entry["coverage"] is None else _coverage(entry["coverage"], features)
+    if main and "coverage" not in entry:
+        _require(len(main.features) == features, "a network's features differ from the main one's")
+        coverage = main.coverage
+    else:
+        coverage = None if entry["coverage"] is None else _coverage(entry["coverage"], features)
+    _require(coverage or entry["errors"] is None, "it has errors but no coverage")
     return RBFNetwork(
         encoding,
         tuple(_group(group, features, outputs) for group in entry["groups"]),
@@ -236,13 +263,13 @@ def _network(entry: dict[str, Any]) -> RBFNetwork:
         flat,
         classes,
         coverage,
-        None if entry["errors"] is None else _errors(entry["errors"], len(entry["coverage"]["means"]), outputs),
+        None if entry["errors"] is None or coverage is None else _errors(entry["errors"], len(coverage.means), outputs),
         None if entry["held_out_error"] is None else float(_array(entry, "held_out_error")),
-        None if entry["input_relevance"] is None else _array(entry, "input_relevance", len(columns)),
+        None if entry["input_relevance"] is None else _array(entry, "input_relevance", len(encoding.columns)),
         _typed(entry.get("centers_on_rows"), int, type(None)),
     )
 
 
-def _snapshot(entry: dict[str, Any]) -> Snapshot:
+def _snapshot(entry: dict[str, Any], main: RBFNetwork) -> Snapshot:
     phase, generation = _typed(entry["phase"], str), _typed(entry["generation"], int)
-    return Snapshot(phase, generation, float(_array(entry, "train_rmse")), _network(entry["network"]))
+    return Snapshot(phase, generation, float(_array(entry, "train_rmse")), _network(entry["network"], main))

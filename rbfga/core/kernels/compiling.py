@@ -12,7 +12,7 @@ from numba.extending import intrinsic, register_jitable
 
 from rbfga.core.bases import Basis
 from rbfga.core.formula import as_text, trace
-from rbfga.core.kernels.lanes import emit, lanes, load, store
+from rbfga.core.kernels.lanes import emit, load_wide, store, wide
 
 # Kernels allocate nothing, so they need no reference counts.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -53,10 +53,10 @@ def activation(basis: Basis, dtype: np.dtype) -> Any:
     def activate(values: Any, slopes: Any, roots: Any, count: Any) -> None:
         shape = (1, count[0])
         values, slopes, roots = numba.carray(values, shape), numba.carray(slopes, shape), numba.carray(roots, shape)
-        for r in range(0, count[0], lanes(values)):
-            phi, slope = both(load(values, 0, r))  # type: ignore[name-defined]  # noqa: F821
-            store(values, 0, r, phi * load(roots, 0, r))
-            store(slopes, 0, r, slope * load(roots, 0, r))
+        for r in range(0, count[0], wide(values)):
+            phi, slope = both(load_wide(values, 0, r))  # type: ignore[name-defined]  # noqa: F821
+            store(values, 0, r, phi * load_wide(roots, 0, r))
+            store(slopes, 0, r, slope * load_wide(roots, 0, r))
 
     # As a global, since the cache would pickle a closure, which differs from one process to the next.
     bound = type(activate)(activate.__code__, globals() | {"both": value_and_slope})

@@ -67,7 +67,7 @@ def _descent(space: Space, table: Table, count: int, bias: bool, extra: tuple[in
 def _pass_seconds(space: Space, table: Table, count: int) -> float:
     """Forward and backward over `count` rows."""
     (units, axes), turned = space.shapes[0], space.shapes[3][0]
-    flops = design_flops(units, axes) + units * (5 * (axes + turned) + 6 * table.outputs + 10) + 4 * turned**2
+    flops = design_flops(units, axes) + units * (3 * axes + 5 * turned + 6 * table.outputs) + 4 * turned**2
     return (
         count * flops * flop(table.values.dtype) + 150 * (len(space.start) + units * table.outputs) * work.FLOP + 0.5e-6
     )

@@ -61,7 +61,7 @@ def emit(builder: Any, operation: str, *operands: Any) -> Any:
 
 def _exp(builder: Any, x: Any) -> Any:
     """2^n exp(r), with exp(r) by Taylor's series. Tiny results are 0: underflow in later products is very slow."""
-    mantissa, degree, least, most = (23, 7, -21.0, 80.0) if _bits(x) == 32 else (52, 13, -200.0, 700.0)
+    mantissa, degree, least, most = (23, 6, -21.0, 80.0) if _bits(x) == 32 else (52, 12, -200.0, 700.0)
     whole = ir.VectorType(ir.IntType(_bits(x)), x.type.count)
 
     def constant(value: float, kind: Any = x.type) -> Any:
@@ -80,7 +80,6 @@ def _exp(builder: Any, x: Any) -> Any:
         series = times_plus(series, r, 1 / math.factorial(order))
     exponent = builder.shl(builder.bitcast(shifted, whole), constant(mantissa, whole))
     result = builder.bitcast(builder.add(builder.bitcast(series, whole), exponent), x.type)
-    result = builder.select(builder.fcmp_unordered("uno", x, x), x, result)
     return builder.select(builder.fcmp_ordered("<", x, constant(least)), constant(0.0), result)
 
 

@@ -13,16 +13,15 @@ SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(float)
 _ONE = np.ones((1, 1))
 
 
-def prepare(bases: tuple[Basis, ...], refines: bool) -> None:
-    """Evaluating in double precision; and, if a fit `refines`, everything."""
+def prepare(bases: tuple[Basis, ...]) -> None:
+    """All at once, so that a user waits for the compiler only once."""
     # Large temporary arrays would otherwise be mapped afresh each time. glibc stops that once it has freed a larger one.
     np.empty(30 << 20, np.uint8)
-    for dtype in (DOUBLE, SINGLE) if refines else (DOUBLE,):
+    for dtype in DOUBLE, SINGLE:
         _evaluate(dtype)
         for basis in bases:
             activation(basis, dtype)
-    if refines:
-        _refine()
+    _refine()
 
 
 @cache

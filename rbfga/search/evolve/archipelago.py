@@ -3,16 +3,16 @@
 import copy
 import math
 import time
-from dataclasses import replace
 
 import numpy as np
 
+from rbfga.search.evolve.gaps import filling
 from rbfga.search.evolve.history import Generation
 from rbfga.search.evolve.island import Island, fitness_of
 from rbfga.search.evolve.job import Job
 from rbfga.search.operators import starts
 from rbfga.search.state import tuning
-from rbfga.search.state.plan import make_plan
+from rbfga.search.state.evaluation import mean_squared_errors, outputs
 from rbfga.search.state.task import Fold, Task, stratified_folds
 
 
@@ -41,7 +41,8 @@ class Archipelago:
 
     def _island(self, index: int, fold: Fold | None) -> Island:
         job, rng = self.job, self.job.rng.spawn(1)[0]
-        init, rows, units, most = job.task.spec.init, job.task.rows, job.plan.units, max(4000, 4 * job.plan.units)
+        init, rows, units = job.task.spec.init, job.task.rows, job.plan.units
+        most = max(4000 * tuning.MANY_INPUTS // max(len(rows.points), tuning.MANY_INPUTS), 4 * units)
         sample = rows.head(most) if fold is None else rows.take(fold.train[:most])
         varied = isinstance(init, str) and init in ("random", "subset") and job.plan.breeding
         placed = [starts.place(init, sample, units, rng) for _ in range(min(varied.population, 12) if varied else 1)]
@@ -59,14 +60,19 @@ class Archipelago:
                 return "The callback asked to stop."
             if done and not open_ended and (done >= rounds or share <= 0):
                 return "Used max_time." if budget.timed else "Used the work budget; Search(effort=...) allows more."
-            step = budget.total / rounds / len(running) if open_ended else share / (rounds - done)
-            done += 1
+            # Islands that exchange nothing need meet only to report, once it is known that the data is noisy.
+            alone = self.job.plan.averaged and done and not open_ended and budget.total <= 2 * tuning.ROUND_WORK
+            count = rounds - done if alone else 1
+            step = budget.total / rounds / len(running) if open_ended else share * count / (rounds - done)
+            done += count
             for island in running:
                 island.meter.allowance = math.inf if open_ended else island.meter.spent + share
                 if island.fold is not None and len(island.fold.train) > tuning.AVERAGED_ROWS:
                     rows = min(tuning.AVERAGED_ROWS // 2 * 4 ** (4 * (done - 1) // rounds), len(island.fold.train))
                     if rows != island.searched_rows:
-                        island.search_more_rows(rows)
+                        island.search_rows(island.fold, rows)
+            if done == 2 and self.job.plan.may_fill_gaps:
+                self._fill_gaps(running)
             self._round(running, step)
             if not self.job.history.stop_asked:
                 self._regroup()
@@ -110,13 +116,26 @@ class Archipelago:
     def best(self) -> Island:
         return max((island for island in self.islands if island.hall), key=lambda island: island.champion.fitness)
 
+    def _fill_gaps(self, running: list[Island]) -> None:
+        job, best, rows = self.job, self.best(), self.job.task.rows
+        assert best.fold is not None
+        train, held = (rows.take(part) for part in best.fold)
+        error = mean_squared_errors(outputs(best.champion, held), held).mean()
+        if (
+            error < tuning.PRECISE
+            and len(running) == len(self.islands)
+            and (extra := filling(train, held, error, job.rng))
+        ):
+            job.add_rows(extra)
+            for island in self.islands:
+                island.search_rows(Fold(np.r_[best.fold.train, len(rows) : len(job.task.rows)], best.fold.held))
+
     def _regroup(self) -> None:
         job, best = self.job, self.best()
         spec, typical = job.task.spec, np.median([fitness_of(island.champion) for island in self.islands])
         is_error = spec.loss.is_squared and spec.search.fitness is None
         if job.plan.averaged and is_error and typical < tuning.NOISE_FREE * job.task.error_unit:
-            job.profile = replace(job.profile, noise_free=True)
-            job.plan = make_plan(job.profile, spec, job.budget)
+            job.replan(noise_free=True)
             self.islands = [copy.deepcopy(best) for _ in range(job.plan.islands)]
             for index, island in enumerate(self.islands):
                 island.index, island.rng, island.plan = index, job.rng.spawn(1)[0], job.plan

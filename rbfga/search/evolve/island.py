@@ -60,9 +60,10 @@ class Island:
         assert self.plan.breeding is not None
         return self.plan.breeding
 
-    def search_more_rows(self, rows: int) -> None:
+    def search_rows(self, fold: Fold, most: int | None = None) -> None:
         """Fitness on other rows cannot be compared, so the best are judged again."""
-        self.searched_rows, self.migrants, self.population = rows, [*self.migrants, *self.hall], []
+        self.fold, self.searched_rows = fold, most
+        self.migrants, self.population = [*self.migrants, *self.hall, *self.archive], []
         self.hall.clear()
         self.archive.clear()
 

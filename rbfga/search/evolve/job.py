@@ -12,7 +12,8 @@ from rbfga.parallel.workers import Workers
 from rbfga.search.evolve.history import History
 from rbfga.search.state.budget import Budget
 from rbfga.search.state.chromosome import Chromosome
-from rbfga.search.state.plan import Plan, Profile
+from rbfga.search.state.plan import Plan, Profile, make_plan
+from rbfga.search.state.rows import Rows
 from rbfga.search.state.task import Fold, Task
 
 Result = TypeVar("Result")
@@ -34,6 +35,16 @@ class Job:
         # The callback runs in the caller's thread, and may hold what cannot be pickled, such as a progress bar's lock.
         spec = replace(self.task.spec, search=replace(self.task.spec.search, callback=None))
         return Workers(replace(self.task, spec=spec), self.budget.workers)
+
+    def replan(self, **learned: Any) -> None:
+        self.profile = replace(self.profile, **learned)
+        self.plan = make_plan(self.profile, self.task.spec, self.budget)
+
+    def add_rows(self, rows: Rows) -> None:
+        self.workers.close()
+        del self.workers
+        self.task = replace(self.task, rows=self.task.rows.joined(rows))
+        self.replan(filled_rows=len(rows))
 
     def map(
         self, function: Callable[..., Result], arguments: list[tuple[Any, ...]], allowances: list[float]

@@ -46,9 +46,8 @@ def distilled_front(job: Job, islands: list[Island]) -> Outcome:
     top = spec.units or max(int(top), student.units)
     branches = [sizes for sizes in ([top], front.sizes_below(0.7 * top) if job.plan.sized else [top]) if sizes]
     each = budget.each(0.95 * budget.left() if budget.timed else (1 - share) * kept, len(branches))
-    shares = [1, 1] if budget.timed and budget.workers > 1 else [2 - 2 * tuning.LOWER_SHARE, 2 * tuning.LOWER_SHARE]
     jobs = [(student, sizes, taught, judges, offered) for sizes in branches]
-    members += [one for some in job.map(_distil, jobs, [each * part for part in shares[: len(jobs)]]) for one in some]
+    members += [one for some in job.map(_distil, jobs, [each] * len(jobs)) for one in some]
     # A network's distance from the average adds to the average's own error.
     members = [Member(one.chromosome, one.errors + average.errors, one.mistakes + average.mistakes) for one in members]
     members = front.pareto(members)

@@ -45,7 +45,7 @@ def shaken_rows(task: Task, champions: list[Chromosome], rng: np.random.Generato
     )
     shares = np.tile(rng.uniform(-0.15, 0.5, count), (len(own), 1))
     # Taking values one by one would break a tight relation between columns.
-    spectrum = np.linalg.eigvalsh(np.atleast_2d(np.cov(own[np.argsort(-importance)[: tuning.MOST_TILTED_AXES], :5000])))
+    spectrum = np.linalg.eigvalsh(np.atleast_2d(np.cov(own[np.argsort(-importance)[: tuning.MANY_INPUTS], :5000])))
     if len(own) > 1 and not np.any((spectrum > 1e-10) & (spectrum < 1e-3)):
         shares[:, ::2] = rng.random(shares[:, ::2].shape) < 0.2
     points = np.hstack([rows.points, own + shares * (other - own)])

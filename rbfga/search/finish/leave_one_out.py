@@ -30,7 +30,7 @@ def leave_one_out(chromosome: Chromosome, rows: Rows, bias: bool, alphas: np.nda
     fitted = (damped[:, None] * (targets @ turned.T)).reshape(-1, len(turned)) @ turned
     leverage = damped @ np.square(turned, out=turned) + bias * np.square(roots) / rows.total_weight
     residuals = (targets - fitted.reshape(len(alphas), *targets.shape)) / (1 - leverage[:, None]).clip(1e-9, None)
-    work.charge(evaluations=1)
+    work.charge(0.0, evaluations=1)
     best = int(np.square(residuals).sum(axis=(1, 2)).argmin())
     return float(alphas[best]), residuals[best] / roots
 

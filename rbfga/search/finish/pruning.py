@@ -66,7 +66,9 @@ def pruned_front(job: Job, island: Island) -> Outcome:
     chosen = front.smallest_tied(members)
     held_predictions = predictions(chosen.chromosome, job.task.rows.take(fold.held), job.task.spec)
     others = [member for member in members if member is not chosen]
-    shares = allowance(0.45 if job.plan.sized else 1, 1) * 2
+    shares = [
+        budget.left() / budget.workers * 0.8 if budget.timed else allowance(0.45 if job.plan.sized else 1, 1)[0]
+    ] * 2
     (chosen.chromosome,), refitted = job.map(
         _refit, [([chosen.chromosome], True), ([one.chromosome for one in others], False)], shares
     )

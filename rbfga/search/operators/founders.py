@@ -6,7 +6,7 @@ import numpy as np
 
 from rbfga.core.bases import GAUSSIAN, INVERSE_QUADRATIC, Basis
 from rbfga.search.operators.context import Context
-from rbfga.search.operators.shared import toggle_tilt
+from rbfga.search.operators.shared import promising_inputs, toggle_tilt
 from rbfga.search.state import tuning
 from rbfga.search.state.chromosome import Chromosome, Start, Traits
 
@@ -17,15 +17,16 @@ class Recipe(NamedTuple):
     tilted: bool
     shape: str
     prior: float  # 0 where the data allows it
+    breadth: float  # the most inputs, as a multiple of `tuning.MANY_INPUTS`, where there are more than that
 
 
 RECIPES = (
-    Recipe(INVERSE_QUADRATIC, True, False, "elliptical", 1.0),
-    Recipe(GAUSSIAN, False, True, "elliptical", 1.0),
-    Recipe(GAUSSIAN, True, False, "aligned", 5.0),
-    Recipe(INVERSE_QUADRATIC, True, True, "aligned", 5.0),
-    Recipe(GAUSSIAN, False, False, "elliptical", 0.0),
-    Recipe(GAUSSIAN, True, True, "elliptical", 0.0),
+    Recipe(INVERSE_QUADRATIC, True, False, "elliptical", 1.0, 2),
+    Recipe(GAUSSIAN, False, True, "elliptical", 1.0, 0.3),
+    Recipe(GAUSSIAN, True, False, "aligned", 5.0, 5),
+    Recipe(INVERSE_QUADRATIC, True, True, "aligned", 5.0, 1),
+    Recipe(GAUSSIAN, False, False, "elliptical", 0.0, 1),
+    Recipe(GAUSSIAN, True, True, "elliptical", 0.0, 1),
 )
 
 
@@ -38,21 +39,24 @@ def restart(start: Start, champion: Chromosome, context: Context) -> Chromosome:
     recipe, (loose, own_basis, other_tilt, unskewed) = RECIPES[context.rng.integers(4)], context.rng.random(4) < 0.3
     if loose or not champion.traits.noisy:
         basis = champion.traits.basis if own_basis else GAUSSIAN
-        recipe = Recipe(basis, unskewed, (champion.tilt is not None) != other_tilt, "elliptical", 0.0)
+        recipe = Recipe(basis, unskewed, (champion.tilt is not None) != other_tilt, "elliptical", 0.0, 1)
     return _founder(start, recipe, context)
 
 
 def _founder(start: Start, recipe: Recipe, context: Context) -> Chromosome:
-    spec, axes, view = context.spec, start.centers.shape[1], context.task.views[-int(recipe.unskewed)]
+    spec, view, used = context.spec, context.task.views[-int(recipe.unskewed)], np.arange(start.centers.shape[1])
+    if len(used) > tuning.MANY_INPUTS and spec.shape is None and spec.uses("input-selection"):
+        used = np.sort(promising_inputs(context.rows, context.rows.targets)[: int(recipe.breadth * tuning.MANY_INPUTS)])
+    input_map, axes = view.keeping(used), len(used)
     alpha, shape = 0.1 if spec.alpha is None else spec.alpha, spec.shape or recipe.shape
-    traits = Traits(spec.basis or recipe.basis, alpha, shape, view, view, prior=recipe.prior or 1.0)
+    traits = Traits(spec.basis or recipe.basis, alpha, shape, view, input_map, prior=recipe.prior or 1.0)
     sizes = start.log_radii("spherical")
     crowding = max(0.0, np.log(len(sizes)) / axes - 0.3)
     log_radii = np.log(tuning.FOUNDER_RADIUS * np.sqrt(axes)) - crowding + (sizes - sizes.mean()) / 2
     if shape == "elliptical":
-        log_radii = log_radii + context.rng.normal(0, 0.3, start.centers.shape)
+        log_radii = log_radii + context.rng.normal(0, 0.3, (len(sizes), axes))
     founder = Chromosome.of(
-        view(start.centers.T).T, log_radii if spec.fixed_radii is None else spec.fixed_radii, traits
+        input_map(start.centers.T).T, log_radii if spec.fixed_radii is None else spec.fixed_radii, traits
     )
     if recipe.tilted:
         toggle_tilt(founder, context)

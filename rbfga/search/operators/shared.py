@@ -2,13 +2,27 @@
 
 import numpy as np
 
+from rbfga.core import work
 from rbfga.core.bases import GAUSSIAN, INVERSE_QUADRATIC, Basis
 from rbfga.search.operators.context import Context
 from rbfga.search.state import tuning
 from rbfga.search.state.chromosome import Chromosome
 from rbfga.search.state.evaluation import fit_weights, slope_energy
+from rbfga.search.state.rows import Rows
 
 BASES = (INVERSE_QUADRATIC, GAUSSIAN, Basis("inverse-multiquadric"), Basis("multiquadric"))  # likeliest first
+
+
+def promising_inputs(rows: Rows, residuals: np.ndarray) -> np.ndarray:
+    """All the inputs, ranked by how much of the residuals a slope and a bend along each would explain."""
+    count = min(len(rows), tuning.SAMPLE_ROWS)
+    points, residuals = rows.points[:, :count], residuals[:, :count] - residuals[:, :count].mean(axis=1, keepdims=True)
+    scores = np.zeros(len(points))
+    for shape in points, np.abs(points):
+        spread = np.vecdot(shape, shape) - shape.sum(axis=1) ** 2 / count
+        scores += np.square(shape @ residuals.T).sum(axis=1) / (spread + 1e-9)
+    work.charge(points.size * (400 + 8 * len(residuals)) * work.FLOP)
+    return np.argsort(-scores)
 
 
 def select_inputs(child: Chromosome, context: Context) -> bool:
@@ -20,10 +34,11 @@ def select_inputs(child: Chromosome, context: Context) -> bool:
     energy = slope_energy(child, rows.head(tuning.FEW_ROWS))
     wanted = used[energy >= 0.02 * min(child.error * 20 ** rng.random(), energy.max())]
     if len(wanted) in (0, len(used)):
-        dropped = np.setdiff1d(np.arange(len(rows.points)), used)
-        if not len(dropped) or rng.random() < 0.5:
+        if len(used) == len(rows.points) or rng.random() < 0.5:
             return False
-        wanted = np.union1d(used, rng.permutation(dropped)[: max(1, min(len(dropped) // 3, len(used)))])
+        ranked = promising_inputs(rows, context.residuals(child))
+        dropped = ranked[~np.isin(ranked, used)][: 2 * len(used)]
+        wanted = np.union1d(used, rng.permutation(dropped)[: max(1, len(dropped) // 2)])
     child.use_inputs(wanted)
     return True
 
@@ -36,7 +51,7 @@ def change_basis(child: Chromosome, context: Context) -> bool:
 
 
 def toggle_tilt(child: Chromosome, context: Context) -> bool:
-    if context.spec.shape is not None or not context.spec.uses("tilt") or not 1 < child.axes <= tuning.MOST_TILTED_AXES:
+    if context.spec.shape is not None or not context.spec.uses("tilt") or not 1 < child.axes <= tuning.MANY_INPUTS:
         return False
     child.set_tilt(np.eye(child.axes) if child.tilt is None else None)
     return True

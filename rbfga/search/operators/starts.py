@@ -4,7 +4,6 @@ from functools import cache
 
 import numpy as np
 from minisom import MiniSom
-from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.tree import DecisionTreeRegressor
 from threadpoolctl import ThreadpoolController
@@ -84,7 +83,7 @@ def _leaves(points: np.ndarray, rows: Rows, units: int, seed: int) -> np.ndarray
 def _spreads(points: np.ndarray, centers: np.ndarray) -> np.ndarray:
     """Each cluster's RMS extent along each axis. Two typical rows are added, so that a small cluster has one too."""
     points = points[: max(2000, 8 * len(centers))]
-    nearest = cdist(points, centers, "sqeuclidean").argmin(axis=1)
+    nearest = (np.vecdot(centers, centers) - 2 * points @ centers.T).argmin(axis=1)
     squares, sums = np.square(points - centers[nearest]), np.zeros(centers.shape)
     np.add.at(sums, nearest, squares)
     typical = squares.mean(axis=0) + 0.05 * points.var(axis=0) / len(centers) ** (2 / points.shape[1]) + 1e-12

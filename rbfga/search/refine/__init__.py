@@ -31,7 +31,8 @@ def refine(
     if not chromosome.traits.noisy and genes <= tuning.MARQUARDT_GENES:
         least, most = tuning.MARQUARDT_STEPS
         affordable = marquardt.affordable_rows(chromosome, allowance / least)
-        if 3 * affordable >= min(len(rows), 3 * genes):
+        # Where there is little noise, a sample says as much as all the rows.
+        if 3 * affordable >= min(len(rows), 3 * genes if chromosome.error < tuning.PRECISE else len(rows)):
             sample = rows.sample(max(affordable, 3 * genes), rng)
             marquardt.refine(chromosome, sample, spec, allowance, round(most * length), rival)
             return

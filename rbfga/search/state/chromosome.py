@@ -124,7 +124,7 @@ class Chromosome:
             return
         _, here, there = np.intersect1d(old.positions, wanted, return_indices=True)
         tilt = None
-        if old.mix is not None and 1 < count <= tuning.MOST_TILTED_AXES:
+        if old.mix is not None and 1 < count <= tuning.MANY_INPUTS:
             tilt = np.eye(count)
             tilt[np.ix_(there, there)] = old.mix[np.ix_(here, here)]
         both = np.tile(np.repeat([0, tuning.FLAT - 1], count), (2, self.units, 1))

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from rbfga.search.state import tuning
 from rbfga.search.state.budget import Budget
 from rbfga.search.state.rows import Rows
-from rbfga.search.state.task import Breeding, Spec
+from rbfga.search.state.task import Breeding, Spec, Task
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,8 @@ class Profile:
     inputs: int
     varies: bool = True  # whether there is anything to explain, and anything to explain it with
     rough: bool = False  # whether nearest neighbours' targets differ much, as they do under noise
-    noise_free: bool = False  # known only once a search has begun
+    noise_free: bool = False  # this and the next are known only once a search has begun
+    filled_rows: int = 0
 
     @classmethod
     def of(cls, rows: Rows, spec: Spec) -> "Profile":
@@ -48,6 +49,7 @@ class Plan:
     islands: int = 0
     averaged: bool = False  # whether each island holds out other rows; otherwise they share one split
     few_genes: bool = False  # a fixed size, too small to overfit much
+    may_fill_gaps: bool = False
     finishing: float = 0.0  # the share of the budget that is kept for after the evolution
 
     def __str__(self) -> str:
@@ -56,9 +58,11 @@ class Plan:
     __repr__ = __str__
 
 
-def default_work(rows: int, spec: Spec) -> float:
+def default_work(rows: int, task: Task) -> float:
+    """It grows with the root of the inputs and outputs together, once there are many."""
+    spec, width = task.spec, max(1, (len(task.rows.points) + len(task.rows.targets)) / tuning.MANY_INPUTS)
     work = np.interp(math.log(rows), np.log(list(tuning.WORK)), np.log(list(tuning.WORK.values())))
-    return math.exp(work) * spec.search.effort * spec.method.effort
+    return math.exp(work) * min(math.sqrt(width), 3) * spec.search.effort * spec.method.effort
 
 
 def make_plan(profile: Profile, spec: Spec, budget: Budget) -> Plan:
@@ -118,4 +122,8 @@ def make_plan(profile: Profile, spec: Spec, budget: Budget) -> Plan:
     if breeding.refinements:
         first_order = "L-BFGS on the evidence" if rows <= tuning.WHOLE_PASS_ROWS else "Adam on minibatches"
         reasons.append(f"Refinement: {first_order} under noise; otherwise Levenberg-Marquardt.")
-    return Plan(units, tuple(reasons), breeding, sized, islands, objection is None, few_genes, finishing)
+    if profile.filled_rows:
+        reasons.append(f"Gaps: {profile.filled_rows} rows added from an interpolant that is far more accurate.")
+    # An interpolant is cubic in the rows.
+    fills = flexible and few_genes and not profile.rough and spec.uses("gap-filling") and rows**3 < 3e8 * budget.total
+    return Plan(units, tuple(reasons), breeding, sized, islands, objection is None, few_genes, fills, finishing)

@@ -20,6 +20,7 @@ PARTS = (
     "views",
     "input-selection",
     "epochs",
+    "gap-filling",
 )
 
 

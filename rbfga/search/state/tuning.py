@@ -12,6 +12,7 @@ MOST_ISLANDS = 16  # an average of more is no better
 AVERAGED_ROWS = 60_000  # with more, variance is small, and one long search beats an average of short ones
 
 # Regimes
+THREADED_ROWS = 400  # with fewer, threads mostly wait for the interpreter's lock
 FEWEST_ROWS = 12  # with fewer, none can be spared to judge a search
 FOLDS = 8  # one row in this many is held out
 NOISE_FREE = 1e-4  # an error below which there is nothing to average away, and no need for priors
@@ -22,7 +23,7 @@ SAMPLE_ROWS = 6000  # enough to rank candidates, place centres or choose a ridge
 WHOLE_PASS_ROWS = 200  # past this, minibatches gain more in a given time
 
 # Fitness
-HELD_OUT_SHARE = (0.7, 0.2)  # the training error steadies the rest; the second is for few genes in a precise fit
+HELD_OUT_SHARE = (0.7, 0.1)  # the training error steadies the rest; the second is for few genes in a precise fit
 PARSIMONY = 6.0  # the price of a unit, in rows, on a small table of pure noise
 FEW_ROWS = 350  # with more, held-out rows are a surer guide, and that price falls
 TILT_COST = (2.0, 0.3)  # a tilt flatters a young network: its price in rows a gene, and the most as a share
@@ -33,7 +34,7 @@ TIE = 0.01  # networks whose errors differ by a smaller share cannot be told apa
 # Operators
 LOG_RADII = (-7.0, 9.0)  # narrower units reach no row, and wider ones are flat
 FOUNDER_RADIUS = 1.8  # in the data's own: wide, so that refinement can move a unit far
-MOST_TILTED_AXES = 40  # a tilt has their square in genes
+MANY_INPUTS = 40  # with more, a tilt has too many genes, and founders start from the most promising inputs
 GROWTH = (0.3, 0.9)  # as a share of the units, so that a few children span all sizes
 UNITS_PER_ROW = 0.4  # more only memorise
 CANDIDATES = 18  # drawn for each unit that is wanted
@@ -55,7 +56,7 @@ ADAM_PRIOR = 0.15  # the noise of minibatches does part of the priors' work
 ADAM_RIDGES = (100.0, 0.3)  # times the error: at the start, since weights that cancel would not survive; and at the end
 MARQUARDT_STEPS = (15, 80)  # how many the rows are chosen to allow, and the most
 MARQUARDT_GENES = 900  # its steps are cubic in them
-MARQUARDT_RIDGE = 2e-3  # times the error: keeps the weights to tens of times the target's spread
+MARQUARDT_RIDGE = 3e-3  # times the error: keeps the weights to tens of times the target's spread
 MARQUARDT_PRIOR = 5.0  # times the error squared, so that it restrains a noisy fit and vanishes from a precise one
 DAMPING = (0.03, 5, 7)  # at first, and its factors after a failure and a success
 
@@ -64,5 +65,4 @@ STUDENT = (0.1, 0.2)  # its priors and its ridge, as shares of a champion's: an 
 STUDENT_UNITS = 4.0  # the largest network on the front, in typical champions
 SHAKEN_ROWS = (6, 8000, 60_000)  # for each real row, and at least and at most: they tie a student down between rows
 LOGISTIC_RIDGES = (3.0, 0.3, 0.03, 3e-3, 3e-4)
-LOWER_SHARE = 0.3
 POLISH_SHARE = 0.25
