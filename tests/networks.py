@@ -72,7 +72,17 @@ def random_network(columns=None, groups=({},), targets=("y",), classes=None, see
     encoding = Encoding(columns or numbers(3), named=True)
     features, outputs = len(encoding.owners), len(classes or targets)
     ones = np.ones((1, features))
-    coverage = Coverage(0 * ones[0], ones[0], -2 * ones[0], 2 * ones[0], tuple(range(features)), 0 * ones, ones, np.array([4.0]), np.ones(1))
+    coverage = Coverage(
+        0 * ones[0],
+        ones[0],
+        -2 * ones[0],
+        2 * ones[0],
+        tuple(range(features)),
+        0 * ones,
+        ones,
+        np.array([4.0]),
+        np.ones(1),
+    )
     errors = Errors(np.ones(outputs), np.full((1, outputs), 0.1), np.outer(-np.log1p(-LEVELS), np.ones(outputs)))
     return RBFNetwork(
         encoding,
@@ -89,13 +99,16 @@ def random_network(columns=None, groups=({},), targets=("y",), classes=None, see
 
 
 def with_group(network, **arrays):
-    return replace(network, groups=(replace(network.groups[0], **arrays),))
+    (group, *_), linear = network.groups, {name: arrays.pop(name) for name in ("offset", "scale") if name in arrays}
+    return replace(network, groups=(replace(group, **{"input_map": replace(group.input_map, **linear), **arrays}),))
 
 
 def _ignoring_an_input():
     network = random_network()
     group, used = network.groups[0], np.array([0, 2])
-    return with_group(network, input_map=group.input_map.keeping(used), centers=group.centers[:, used], radii=group.radii[:, used])
+    return with_group(
+        network, input_map=group.input_map.keeping(used), centers=group.centers[:, used], radii=group.radii[:, used]
+    )
 
 
 def _one_of_everything():
@@ -153,6 +166,13 @@ def phi(basis, s):
     return np.sqrt(1 + s) if basis.name == "multiquadric" else (1 + s) ** -basis.power
 
 
+def mapped(input_map, x):
+    """u, for features along the last axis; and the mix."""
+    x, warped = x[..., list(input_map.inputs)], input_map.width > 0
+    x = np.where(warped, np.arcsinh((x - input_map.knee) / np.where(warped, input_map.width, 1)), x)
+    return (x - input_map.offset) / input_map.scale, np.eye(len(warped)) if input_map.mix is None else input_map.mix
+
+
 def direct_scores(network, frame):
     """(rows, outputs), one row and one unit at a time, in extended precision."""
     scores = np.zeros((len(frame), len(network.intercept)), np.longdouble) + network.intercept
@@ -160,9 +180,7 @@ def direct_scores(network, frame):
         pairs = zip(network.encoding.columns, row, strict=True)
         x = np.array([feature for pair in pairs for feature in _encoded(*pair)], np.longdouble)
         for group in network.groups:
-            u = (x - group.offset) / group.scale
-            u = np.arcsinh(u) if group.warped else u
-            mix = np.eye(len(x)) if group.mix is None else group.mix
+            u, mix = mapped(group.input_map, x)
             for center, radius, weight in zip(group.centers, group.radii, group.weights, strict=True):
                 score += weight * phi(group.basis, np.sum(((u - center) @ mix / radius) ** 2))
     return scores.astype(float)

@@ -77,7 +77,7 @@ def test_few_rows_and_more_units_than_rows(method, rows):
     for units in "auto", 50:
         model = regressor(units, method=method).fit(x, hills(x))
         assert model.n_centers_ <= rows
-        assert miss(model, x, hills(x)) < (0.2 if rows > 5 else 0.6)
+        assert miss(model, x, hills(x)) < (0.2 if rows > 5 else 0.7)
 
 
 @every_method

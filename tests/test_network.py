@@ -219,6 +219,7 @@ def test_what_a_network_cannot_give_is_refused():
 def test_working_memory_does_not_grow_with_the_rows(method):
     network = random_network(groups=[{"units": 64}])
     X = np.random.default_rng(0).normal(size=(400_000, 3)).astype(np.float32)
+    getattr(network, method)(X)  # loads the kernels
     tracemalloc.start()
     result = getattr(network, method)(X)
     peak = tracemalloc.get_traced_memory()[1]

@@ -3,9 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
-from rbfga.core import design
 from rbfga.core.solve import FINAL_PIVOT, SEARCH_PIVOT, solve, stack
-from tests.networks import BASES, phi
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -21,16 +19,6 @@ def gaussian_problem(radius, rows=200, units=14):
     """The wider the units, the worse the condition."""
     x = np.linspace(-1, 1, rows)[:, None]
     return np.exp(-(((x - np.linspace(-1, 1, units)) / radius) ** 2)), np.hstack([np.sin(4 * x), np.abs(x)])
-
-
-@pytest.mark.parametrize("basis", BASES, ids=str)
-@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-12), (np.float32, 1e-4)])
-def test_the_expanded_design_matrix_equals_the_direct_one(basis, dtype, tolerance):
-    rng = np.random.default_rng(0)
-    X, centers, radii = rng.normal(size=(50, 3)), rng.normal(size=(7, 3)), rng.uniform(0.5, 2, (7, 3))
-    folded = design.fold(design.coefficients(centers, radii**-2), basis).astype(dtype)
-    H = design.activations(folded, design.expand(X.T.astype(dtype)), basis)
-    assert_allclose(H.T, phi(basis, (((X[:, None] - centers) / radii) ** 2).sum(axis=2)), atol=tolerance)
 
 
 @pytest.mark.parametrize("bias", [False, True])

@@ -122,7 +122,7 @@ def test_coverage_holds_ordinary_rows_and_nothing_of_a_stray(seed):
     rng = np.random.default_rng(seed)
     columns = rng.normal(size=(2, 200))
     columns[:, rng.integers(200)] = STRAY
-    coverage = trust.cover(columns, np.ones(200), columns.mean(axis=1), columns.std(axis=1))
+    coverage = trust.cover(columns, np.ones(200), columns.mean(axis=1), columns.std(axis=1), (0, 1))
     assert coverage.counts.min() >= 5
     stored = np.vstack([coverage.low, coverage.high, coverage.offset + coverage.scale * coverage.means])
     assert np.abs(stored).max() < 7 and not np.isin(stored, columns).any()

@@ -14,7 +14,7 @@ from rbfga import InputError, plots
 from rbfga.network.encoding import Column
 from rbfga.plots.fit import RADIUS
 from rbfga.plots.style import MOST_DOTS, label
-from tests.networks import BASES, NETWORKS, numbers, random_network, rows_for, with_group
+from tests.networks import BASES, NETWORKS, mapped, numbers, random_network, rows_for, with_group
 
 
 def edges(figure):
@@ -33,7 +33,8 @@ def test_outlines_lie_where_s_is_one_under_mix_and_warp(basis):
     network = random_network(numbers(2), [{"basis": basis, "units": 1, "warped": True, "mixed": True}])
     (group,) = network.groups
     points = np.vstack(edges(plots.fit_figure({"GA": network})))
-    steps = (np.arcsinh((points - group.offset) / group.scale) - group.centers) @ group.mix / group.radii
+    u, mix = mapped(group.input_map, points)
+    steps = (u - group.centers) @ mix / group.radii
     assert len(points) > 50
     np.testing.assert_allclose((steps**2).sum(axis=1), 1, atol=0.01)
 
@@ -42,7 +43,7 @@ def test_one_input_shows_each_radius_as_a_span():
     network = with_group(random_network(numbers(1), [{"units": 1}]), centers=np.zeros((1, 1)), radii=np.ones((1, 1)))
     figure = plots.fit_figure({"GA": network})
     (span,), (group,) = edges(figure), network.groups
-    np.testing.assert_allclose(span[:, 0], group.offset + group.scale * [-1, 1], atol=0.01)
+    np.testing.assert_allclose(span[:, 0], group.input_map.offset + group.input_map.scale * [-1, 1], atol=0.01)
     assert RADIUS in [text.get_text() for text in figure.legends[0].texts]
 
 

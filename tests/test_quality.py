@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
-from rbfga.search.state.meter import Meter
 
 from rbfga import RBFRegressor, Search, load_problem
 from rbfga.parallel.workers import Workers
-from rbfga.search.finish import gaps
+from rbfga.search.evolve import gaps
 from rbfga.search.state.rows import Rows
 
 
@@ -55,9 +54,10 @@ def test_gaps_are_filled_with_right_answers_and_only_in_a_full_box(on_a_curve):
     if on_a_curve:
         points[1] = np.sin(2 * points[0])
     rows = Rows(points, np.sin(points[:1] + points[1:]))
-    filled = gaps.filled(rows, rows.take(slice(40, None)), rows.take(slice(40)), 1e-4, Meter(10), rng)
-    assert (len(filled) == len(rows)) == on_a_curve
-    np.testing.assert_allclose(filled.targets[0], np.sin(filled.points.sum(axis=0)), atol=5e-3)
+    filled = gaps.filling(rows.take(slice(40, None)), rows.take(slice(40)), 1e-4, rng)
+    assert (filled is None) == on_a_curve
+    if filled:
+        np.testing.assert_allclose(filled.targets[0], np.sin(filled.points.sum(axis=0)), atol=5e-3)
 
 
 def test_ctrl_c_before_any_worker_reports_still_leaves_a_model(monkeypatch):

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from rbfga import InputError, ModelFile, RBFNetwork, limits
-from rbfga.network.storage import VERSION, Snapshot
+from rbfga.network.document import VERSION
+from rbfga.network.storage import Snapshot
 from tests.networks import MIXED, NETWORKS, random_network, rows_for
 
 SMALL = random_network(MIXED[:2], [{"units": 1}])

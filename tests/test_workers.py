@@ -5,29 +5,30 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-import joblib
 import pytest
 from distributed import Client
 from fits import METHODS, classifier, regressor, table
 from numpy.testing import assert_array_equal
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from rbfga import Search
+from rbfga.core.work import Meter
 from rbfga.parallel import sharing
 from rbfga.parallel.cluster import active_client, on_cluster
 from rbfga.parallel.workers import Workers, one_blas_thread
-from rbfga.search.state import plan
+from rbfga.search.state import tuning
 
 X, Y = table(noise=0.1)
 POOLED, AVERAGED = Search(effort=0.03), Search(effort=0.06, islands=4)
 
 
-@pytest.mark.parametrize("backend", ["loky", "threading"])
-def test_two_workers_give_the_same_model(backend, monkeypatch):
-    monkeypatch.setattr(plan, "PARALLEL_SECONDS", 0)
+def test_two_workers_give_the_same_model(monkeypatch):
+    monkeypatch.setattr(tuning, "THREADED_ROWS", 0)
     cases = [
         (regressor(search=POOLED), Y),
         (regressor(search=AVERAGED), Y),
@@ -37,8 +38,7 @@ def test_two_workers_give_the_same_model(backend, monkeypatch):
     ]
     for model, y in cases:
         alone = model.fit(X, y).network_
-        with joblib.parallel_config(backend=backend):
-            assert_array_equal(model.set_params(n_jobs=2).fit(X, y).network_.scores(X), alone.scores(X))
+        assert_array_equal(model.set_params(n_jobs=2).fit(X, y).network_.scores(X), alone.scores(X))
 
 
 def test_fits_in_threads_do_not_disturb_each_other():
@@ -65,18 +65,35 @@ def test_any_thread_can_limit_blas_and_the_last_to_leave_lifts_it():
     assert counts() == before
 
 
-def test_local_workers_keep_the_data():
-    class Counted:
-        sent = 0
+def test_a_limit_that_another_thread_holds_is_overruled():
+    def inside():
+        with one_blas_thread():
+            return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
-        def __reduce__(self):
-            Counted.sent += 1
-            return str, ("data",)
+    inside()  # loads every BLAS
+    with threadpool_limits(2), ThreadPoolExecutor(1) as thread:
+        assert thread.submit(inside).result() == {1}
 
-    workers = Workers(Counted(), 2)
-    for _ in range(20):
-        assert workers.map(lambda shared, item: shared * item, [1, 2, 0]) == ["data", "datadata", ""]
-    assert Counted.sent < 15  # of 40 jobs; a worker that starts late asks for it
+
+def test_a_callback_runs_in_the_callers_thread_and_may_hold_a_lock():
+    lock, threads = threading.Lock(), set()
+    search = Search(effort=0.05, callback=lambda _, lock=lock: threads.add(threading.current_thread()))
+    regressor(search=search, n_jobs=2).fit(*table(500, noise=0.1))
+    assert threads == {threading.current_thread()}
+
+
+def test_an_error_in_one_worker_ends_the_others():
+    meters = [Meter(), Meter()]
+
+    def work(_, meter):
+        if meter is meters[0]:
+            raise ZeroDivisionError
+        while not meter.late:
+            time.sleep(0.001)
+
+    with pytest.raises(ZeroDivisionError):
+        Workers(None, 2).map(work, meters, meters)
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("rbfga")]
 
 
 INTERRUPTED_FIT = """
@@ -89,7 +106,7 @@ def interrupt(record):
         os.killpg(0, signal.SIGINT)
         time.sleep(5)
 
-X = np.random.default_rng(0).normal(size=(100, 2))
+X = np.random.default_rng(0).normal(size=(500, 2))
 model = RBFRegressor(n_jobs=2, search=Search(generations=4, effort=0.02, callback=interrupt))
 try:
     model.fit(X, np.sin(X[:, 0]))

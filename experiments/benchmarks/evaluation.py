@@ -26,10 +26,10 @@ from rbfga.search.state.rows import Rows
 
 RIDGE = 1e-6
 TITLE = "Fitness evaluation"
-SETUP = """One core, 8 inputs. The bare calls are NumPy's: a product, `exp2` and a symmetric product for each block of rows, into
-ready buffers, and one Cholesky solve. The textbook GA (`textbook.py`) and the memetic GA both fit spherical Gaussians
-from a k-means start; their errors are on the training rows, and the figure is the median over seeds. The memetic GA
-has `max_time=2`."""
+SETUP = """One core, 8 inputs, double precision. The bare calls are NumPy's: a product, `exp2` and a symmetric product
+for each block of rows, into ready buffers, and one Cholesky solve. The textbook GA (`textbook.py`) and the memetic GA
+both fit spherical Gaussians from a k-means start; their errors are on the training rows, and the figure is the median
+over seeds. The memetic GA has `max_time=2`."""
 
 
 def measure(scope: Scope) -> Figures:
@@ -64,6 +64,7 @@ def one_evaluation(scope: Scope, count: int, units: int, least: float) -> Figure
     def plain() -> float:
         return textbook.mean_squared_error(chromosome.genes, X, y)
 
+    fit_weights(chromosome, rows, True)  # loads the kernels
     ours, floor, theirs = best_seconds(scope, lambda: fit_weights(chromosome, rows, True), bare, plain)
     yield speed_up(f"{size}, against cdist + lstsq", ours, theirs, least)
     yield cost(f"{size}, against the bare calls", ours, floor, most=1.5)

@@ -136,7 +136,7 @@ def _extended(
     overall = math.hypot(before * math.sqrt(1 - share), math.hypot(*local) * math.sqrt(share / len(local)))
     if columns.shape[1] < trust.FEWEST_ROWS:  # too few to summarise, or to vouch for a region
         return replace(network, held_out_error=overall)
-    balls = {
+    balls: dict[str, Any] = {
         name: np.concatenate([getattr(old, name), getattr(new, name)])
         for name in ("means", "spreads", "reaches", "counts")
     }

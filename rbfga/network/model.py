@@ -13,6 +13,7 @@ from rbfga.core.input_map import FARTHEST
 from rbfga.core.losses import softmax
 from rbfga.errors import InputError
 from rbfga.files import PathLike
+from rbfga.network import document
 from rbfga.network.coverage import Coverage, Errors
 from rbfga.network.encoding import Encoding
 from rbfga.network.group import Group
@@ -215,13 +216,9 @@ class RBFNetwork(Frozen):
 
     def save(self, path: PathLike) -> None:
         """Write one JSON file, atomically."""
-        from rbfga.network.storage import ModelFile
-
-        ModelFile(self).save(path)
+        document.write(path, self)
 
     @staticmethod
     def load(path: PathLike) -> "RBFNetwork":
         """Read a model file. This runs no code from it."""
-        from rbfga.network.storage import ModelFile
-
-        return ModelFile.load(path).network
+        return document.read(path, lambda whole: RBFNetwork(*document.network_fields(whole["network"])))

@@ -4,15 +4,16 @@ import zlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numba
 import numpy as np
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 
 from rbfga.core.bases import Basis
 from rbfga.core.formula import as_text, trace
-from rbfga.core.kernels.lanes import emit, load_wide, store, wide
+from rbfga.core.kernels.lanes import emit, intrinsic, load_wide, store, wide
 
 # Kernels allocate nothing, so they need no reference counts.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -59,7 +60,7 @@ def activation(basis: Basis, dtype: np.dtype) -> Any:
             store(slopes, 0, r, slope * load_wide(roots, 0, r))
 
     # As a global, since the cache would pickle a closure, which differs from one process to the next.
-    bound = type(activate)(activate.__code__, globals() | {"both": value_and_slope})
+    bound = FunctionType(activate.__code__, globals() | {"both": value_and_slope})
     pointer = numba.types.CPointer(numba.from_dtype(dtype))
     signature = numba.void(pointer, pointer, pointer, numba.types.CPointer(numba.int32))
     key = as_text(basis, "s") + as_text(basis.slope, "s", "phi") + dtype.name

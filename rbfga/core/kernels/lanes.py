@@ -10,11 +10,13 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils, codegen, config
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+intrinsic: Any = extending.intrinsic  # callers leave out the first parameter, which its annotations do not say
+_CHOSEN = vars(config)["CPU_FEATURES"]
+_FEATURES = codegen.get_host_cpu_features() if _CHOSEN is None else _CHOSEN
 # Bytes in a register and in a wide vector: four wide sums and their operands must fit in the registers.
 REGISTER, WIDE = (64, 256) if "+avx512f" in _FEATURES else (32, 64) if "+avx" in _FEATURES else (16, 32)
 _INT = ir.IntType(32)
@@ -175,7 +177,7 @@ def _folded(builder: Any, vectors: list[Any]) -> Any:
             builder.fadd(*(_pick(builder, *pair, list(range(start, count, 2))) for start in (0, 1))) for pair in pairs
         ]
         if len(vectors) == 2 and vectors[0].type.count == 2:  # two-lane registers are done
-            return _pick(builder, *vectors, [0, 1, 2, 3])
+            return _pick(builder, vectors[0], vectors[1], [0, 1, 2, 3])
     return vectors[0]
 
 

@@ -15,13 +15,18 @@ _ONE = np.ones((1, 1))
 
 def prepare(bases: tuple[Basis, ...]) -> None:
     """All at once, so that a user waits for the compiler only once."""
-    # Large temporary arrays would otherwise be mapped afresh each time. glibc stops that once it has freed a larger one.
-    np.empty(30 << 20, np.uint8)
+    _keep_memory()
     for dtype in DOUBLE, SINGLE:
         _evaluate(dtype)
         for basis in bases:
             activation(basis, dtype)
     _refine()
+
+
+@cache
+def _keep_memory() -> None:
+    """Large temporary arrays would be mapped afresh each time, but glibc stops that once it has freed a larger one."""
+    np.empty(30 << 20, np.uint8)
 
 
 @cache

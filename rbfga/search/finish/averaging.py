@@ -1,7 +1,10 @@
 """Finishing a search whose islands each held out different rows: average them, and distil the average."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +13,12 @@ from rbfga.search.evolve.job import Job
 from rbfga.search.finish import front
 from rbfga.search.finish.distilling import shaken_rows, trimmed_mean
 from rbfga.search.finish.front import Member, Outcome
+from rbfga.search.finish.parsimony import few_gaussians
 from rbfga.search.finish.pruning import resized
 from rbfga.search.finish.readout import polished, predictions, read_out
 from rbfga.search.state import tuning
 from rbfga.search.state.chromosome import Chromosome
+from rbfga.search.state.evaluation import mean_squared_errors
 from rbfga.search.state.rows import Rows
 from rbfga.search.state.task import Fold, Task
 
@@ -46,12 +51,27 @@ def distilled_front(job: Job, islands: list[Island]) -> Outcome:
     top = spec.units or max(int(top), student.units)
     branches = [sizes for sizes in ([top], front.sizes_below(0.7 * top) if job.plan.sized else [top]) if sizes]
     each = budget.each(0.95 * budget.left() if budget.timed else (1 - share) * kept, len(branches))
-    jobs = [(student, sizes, taught, judges, offered) for sizes in branches]
-    members += [one for some in job.map(_distil, jobs, [each] * len(jobs)) for one in some]
+    students = [(student, sizes, taught, judges, offered) for sizes in branches]
+    if job.plan.sized:  # the smaller networks' share is split, and the two parts follow each other on one worker
+        calls = [(_distil, *one) for one in students] + [(few_gaussians, list(champions))]
+        *distilled, plain = job.map(_apply, calls, [each, *[each * 2 / 3] * len(students[1:]), each / 3])
+    else:
+        distilled, plain = job.map(_distil, students, [each] * len(students)), []
+    typical = np.median([member.error for member in members])
     # A network's distance from the average adds to the average's own error.
-    members = [Member(one.chromosome, one.errors + average.errors, one.mistakes + average.mistakes) for one in members]
+    members = [
+        Member(one.chromosome, one.errors + average.errors, one.mistakes + average.mistakes)
+        for one in chain(members, *distilled)
+    ]
+    for member in plain:  # a training error would not show a spike between the rows
+        distance = mean_squared_errors(predictions(member.chromosome, judges, spec), judges).mean()
+        members += [member] * bool(distance < typical + average.error / 3)
     members = front.pareto(members)
     return Outcome(members, front.smallest_tied(members), held_rows, held_predictions)
+
+
+def _apply(task: Task, rng: np.random.Generator, function: Callable[..., list[Member]], *rest: Any) -> list[Member]:
+    return function(task, rng, *rest)
 
 
 def _refit(

@@ -24,7 +24,7 @@ def trimmed_mean(votes: Sequence[np.ndarray], trim: bool) -> np.ndarray:
 
 
 def shaken_rows(task: Task, champions: list[Chromosome], rng: np.random.Generator) -> Rows:
-    """The real inputs, and more that are mixed with a near neighbour: part of the way to it, or with some of its values.
+    """The real inputs, and more mixed with a near neighbour: part of the way to it, or with some of its values.
 
     Both stay close to whatever surface the data lies on, and the second keeps to a grid's levels.
     The last eighth holds no real row, and can judge a student.

@@ -38,6 +38,8 @@ def resized(
         prune(chromosome, chromosome.units - size, rows, spec.bias)
         stages = math.ceil(math.log(size / chromosome.units, 1 + tuning.GROWTH[1]))
         for left in range(stages, 0, -1):
+            if meter.late and spec.units is None:
+                break
             count = round(chromosome.units * (size / chromosome.units) ** (1 / left)) - chromosome.units
             add_units(chromosome, max(count, 1), rows, spec.bias, rng, offered)
             if left > 1:

@@ -10,7 +10,7 @@ from rbfga.search.state.task import Breeding
 
 class Classic(Evolving):
     name, summary = "ga", "tournaments, blending and Gaussian mutation, without gradients"
-    effort, size = 0.7, (0.8, 48)
+    effort, size = 1.0, (0.8, 48)
     breeding: Breeding | None = Breeding(24, 0.7, 0.7, patience=200, children=2)
     averaged_breeding = None
 

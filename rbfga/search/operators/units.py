@@ -7,7 +7,7 @@ from rbfga.core.kernels import calls
 from rbfga.search.operators.context import Context
 from rbfga.search.state import tuning
 from rbfga.search.state.chromosome import Chromosome
-from rbfga.search.state.evaluation import fit_weights, operands, precision
+from rbfga.search.state.evaluation import fit_weights, least_single_ridge, operands, precision
 from rbfga.search.state.rows import Rows
 
 SCREENED = 256  # candidates at a time, to bound the memory
@@ -59,8 +59,13 @@ def add_units(
     seeded: bool = True,
 ) -> None:
     """Add `count` units by orthogonal least squares, from those `offered` and, if `seeded`, from new random ones."""
-    rows = rows.sample(tuning.SAMPLE_ROWS, rng)
-    solution, length, dtype = fit_weights(chromosome, rows, bias), len(rows), precision(chromosome, rows)
+    drawn = tuning.CANDIDATES * (count + (1 if chromosome.traits.noisy else tuning.CANDIDATES)) * seeded
+    each_row = (drawn + (offered.units if offered else 0)) * (chromosome.units + calls.design_flops(1, chromosome.axes))
+    affordable = max(work.meter().left / tuning.CHILDREN / (each_row * work.FLOP), 4 * (chromosome.units + count))
+    rows, trial = rows.sample(int(min(tuning.SAMPLE_ROWS, max(affordable, tuning.FEW_ROWS))), rng), chromosome.clone()
+    if trial.traits.noisy:  # a ranking can bear the ridge that single precision needs
+        trial.change(alpha=max(trial.traits.alpha, least_single_ridge(trial, rows)))
+    solution, length, dtype = fit_weights(trial, rows, bias), len(rows), precision(trial, rows)
     table, units = operands(chromosome, rows, dtype)
     H, size = calls.design(table, units, bias + table.outputs), len(solution.weights)
     residuals = H[size:]
@@ -75,10 +80,10 @@ def add_units(
     )
     if offered is not None:
         pool.add(offered)
-    scales, shifts, *shared = operands(pool, rows, dtype)[1]
+    pooled = operands(pool, rows, dtype)[1]
 
     def columns(chosen: np.ndarray | slice) -> np.ndarray:
-        return calls.design(table, type(units)(scales[chosen], shifts[chosen], *shared))
+        return calls.design(table, pooled._replace(scales=pooled.scales[chosen], shifts=pooled.shifts[chosen]))
 
     def screened(part: np.ndarray) -> np.ndarray:
         return np.column_stack([np.vecdot(part[:, :length], part[:, :length]), calls.dots(part, H, length)])
@@ -86,7 +91,7 @@ def add_units(
     products = np.vstack([screened(columns(slice(at, at + SCREENED))) for at in range(0, pool.units, SCREENED)])
     norms, reach, overlap = products[:, 0], products[:, size + 1 :], products[:, 1 : size + 1] @ solution.inverse_root()
     # The floor keeps out units that reach hardly any row, and those that the others already span.
-    floor = chromosome.traits.alpha + max(np.finfo(dtype).eps, 1e-10) * norms + chromosome.error / 100 + 1e-12
+    floor = trial.traits.alpha + max(np.finfo(dtype).eps, 1e-10) * norms + trial.error / 100 + 1e-12
     novelty = np.fmax(norms - np.vecdot(overlap, overlap), 0) + floor
     short = np.argsort(-np.vecdot(reach, reach) / novelty)[: 4 * count]
     listed = columns(short)

@@ -8,7 +8,7 @@ from rbfga.search.state.chromosome import Chromosome
 
 
 def space_of(chromosome: Chromosome, prior: float) -> Space:
-    """In order: centres after the tilt, moves of each unit's log radii, moves that all share, and the tilt, transposed."""
+    """In order: centres after the tilt, moves of each unit's log radii, moves that all share, the transposed tilt."""
     traits, tilt, axes, own = chromosome.traits, chromosome.tilt, chromosome.axes, chromosome.own_radii
     centers, anchors, base = chromosome.centers, chromosome.anchors[:, :axes], chromosome.log_radii.copy()
     turn = np.empty((0, 0)) if tilt is None else tilt.T

@@ -1,0 +1,222 @@
+"""The model file's JSON: writing it, and checking what is read. docs/model-format.md describes it."""
+
+import json
+import zlib
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from rbfga import limits
+from rbfga.core.bases import Basis
+from rbfga.core.input_map import InputMap
+from rbfga.errors import InputError
+from rbfga.files import PathLike, replacing
+from rbfga.network.coverage import LEVELS, Coverage, Errors
+from rbfga.network.encoding import Column, Encoding
+from rbfga.network.group import IGNORED_RADIUS, Group
+from rbfga.network.notation import KINDS, Notation
+
+FORMAT = "rbfga"
+VERSION = 2
+Built = TypeVar("Built")
+
+
+def write(path: PathLike, network: Any, **record: Any) -> None:
+    document = {"format": FORMAT, "version": VERSION, "network": network}
+    document |= {"front": [], "history": {}, "replay": [], "settings": {}} | record
+    document["checksum"] = _checksum(document)
+    text = json.dumps(document, default=as_plain, allow_nan=False, separators=(",", ":"))
+    if len(text) > limits.MODEL_FILE_BYTES:
+        raise InputError(f"The model is over the limit of {limits.MODEL_FILE_BYTES >> 20} MB. Use fewer units.")
+    with replacing(path) as temporary:
+        temporary.write_text(text + "\n", encoding="utf-8")
+
+
+def read(path: PathLike, build: Callable[[dict[str, Any]], Built]) -> Built:
+    """What `build` makes of the file. Whatever it finds wrong is reported as damage."""
+    document = _document(Path(path))
+    try:
+        stated = document.pop("checksum", None)
+        require(stated is None or stated == _checksum(document), "its content does not match its checksum")
+        return build(document)
+    except (AttributeError, KeyError, OverflowError, RecursionError, TypeError, ValueError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise InputError(f"{path} is damaged: {cause}. Restore it from a copy, or fit again.") from error
+
+
+def as_plain(value: Any) -> Any:
+    if is_dataclass(value):
+        return {part.name: getattr(value, part.name) for part in fields(value)}
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise InputError(f"{value!r} cannot be saved. Class labels must be text, numbers or booleans.")
+
+
+def _checksum(document: dict[str, Any]) -> int:
+    """Of the content, not the layout: a changed digit would otherwise load as a different, valid model."""
+    return zlib.crc32(json.dumps(document, default=as_plain, sort_keys=True, separators=(",", ":")).encode())
+
+
+def _document(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > limits.MODEL_FILE_BYTES:
+        raise InputError(f"{path} is over the limit of {limits.MODEL_FILE_BYTES >> 20} MB for a model file.")
+    try:
+        document = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not a model file, or is truncated or damaged: it is not valid JSON.") from error
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(f"{path} is not an rbfga model file. Make one with `rbfga fit`.")
+    version = document.get("version")
+    if type(version) is not int or version < 1:
+        raise InputError(f"{path} is damaged: it has no valid format version.")
+    if version > VERSION:
+        raise InputError(f"{path} has the newer format version {version}; this rbfga reads {VERSION}. Upgrade rbfga.")
+    return document
+
+
+def require(holds: Any, otherwise: str) -> None:
+    if not holds:
+        raise ValueError(otherwise)
+
+
+def typed(value: Any, *kinds: type) -> Any:
+    require(type(value) in kinds, f"found {type(value).__name__} in place of {kinds[0].__name__}")
+    return value
+
+
+def _distinct(values: Any, *kinds: type) -> tuple[Any, ...]:
+    items = tuple(typed(item, *kinds) for item in typed(values, list))
+    require(items and len(set(items)) == len(items), "a list of names is empty or has repeats")
+    return items
+
+
+def checked_array(entry: dict[str, Any], name: str, *shape: int, positive: bool = False) -> np.ndarray:
+    array = np.array(entry[name])
+    require(array.shape == shape and array.size, f"{name} has shape {array.shape}, not {shape}")
+    require(array.dtype.kind in "fi" and np.isfinite(array).all(), f"{name} holds something other than numbers")
+    require(not positive or (array > 0).all(), f"{name} must be positive")
+    return array
+
+
+def _notation(entry: dict[str, Any] | None) -> Notation | None:
+    if entry is None:
+        return None
+    require(entry["kind"] in KINDS and entry["decimal"] in (None, ".", ","), "a column's notation is unknown")
+    return Notation(
+        entry["kind"],
+        typed(entry["unit"], str),
+        typed(entry["percent"], bool),
+        entry["decimal"],
+        typed(entry["thousands"], bool),
+        typed(entry["day_first"], bool, type(None)),
+    )
+
+
+def _column(entry: dict[str, Any]) -> Column:
+    levels = None if entry["levels"] is None else _distinct(entry["levels"], str)
+    fill = tuple(checked_array(entry, "fill", 1 if levels is None else len(levels)).astype(float).tolist())
+    notation = _notation(entry.get("notation"))
+    return Column(typed(entry["name"], str), fill, levels, typed(entry["had_gaps"], bool), notation)
+
+
+def _features(positions: Any, features: int) -> tuple[int, ...]:
+    inputs = _distinct(positions, int)
+    require(min(inputs) >= 0 and max(inputs) < features, "inputs names a feature that there is not")
+    return inputs
+
+
+def _input_map(entry: dict[str, Any], features: int) -> InputMap:
+    inputs = _features(entry["inputs"], features)
+    knee, width, offset, scale = (
+        checked_array(entry, name, len(inputs), positive=name == "scale")
+        for name in ("knee", "width", "offset", "scale")
+    )
+    require((width >= 0).all(), "width must not be negative")
+    mix = None if entry["mix"] is None else checked_array(entry, "mix", len(inputs), len(inputs))
+    return InputMap(inputs, knee, width, offset, scale, mix)
+
+
+def _group(entry: dict[str, Any], features: int, outputs: int) -> Group:
+    if "input_map" not in entry:
+        return _version_1_group(entry, features, outputs)
+    input_map, units = _input_map(entry["input_map"], features), len(entry["centers"])
+    return Group(
+        Basis(entry["basis"]["name"], entry["basis"]["power"]),
+        input_map,
+        checked_array(entry, "centers", units, len(input_map.inputs)),
+        checked_array(entry, "radii", units, len(input_map.inputs), positive=True),
+        checked_array(entry, "weights", units, outputs),
+    )
+
+
+def _version_1_group(entry: dict[str, Any], features: int, outputs: int) -> Group:
+    """It warped every feature or none, and marked an axis that it ignored by a huge radius."""
+    linear, nothing = [entry["offset"], entry["scale"]], [[0.0] * features] * 2
+    parts = [*linear, nothing[0], [1.0] * features] if typed(entry["warped"], bool) else [*nothing, *linear]
+    named = dict(zip(("knee", "width", "offset", "scale"), parts, strict=True))
+    checked_array(entry, "scale", features, positive=True)
+    whole = _group(
+        entry | {"input_map": named | {"inputs": list(range(features)), "mix": entry["mix"]}}, features, outputs
+    )
+    used, mix = whole.radii.min(axis=0) < IGNORED_RADIUS, whole.input_map.mix
+    axes = np.flatnonzero((used if mix is None else used | mix[:, used].any(axis=1)) | ~used.any())
+    return Group(
+        whole.basis, whole.input_map.keeping(axes), whole.centers[:, axes], whole.radii[:, axes], whole.weights
+    )
+
+
+def _coverage(entry: dict[str, Any], features: int) -> Coverage:
+    balls, inputs = len(entry["means"]), _features(entry.get("inputs", list(range(features))), features)
+    offset, scale, low, high = (
+        checked_array(entry, name, features, positive=name == "scale") for name in ("offset", "scale", "low", "high")
+    )
+    means, spreads = (checked_array(entry, name, balls, len(inputs)) for name in ("means", "spreads"))
+    reaches, counts = (checked_array(entry, name, balls, positive=True) for name in ("reaches", "counts"))
+    return Coverage(offset, scale, low, high, inputs, means, spreads, reaches, counts)
+
+
+def _errors(entry: dict[str, Any], balls: int, outputs: int) -> Errors:
+    return Errors(
+        checked_array(entry, "spread", outputs, positive=True),
+        checked_array(entry, "local", balls, outputs),
+        checked_array(entry, "quantiles", len(LEVELS), outputs),
+    )
+
+
+def _encoding(entry: dict[str, Any]) -> Encoding:
+    columns = tuple(_column(column) for column in entry["columns"])
+    _distinct([column.name for column in columns], str)
+    return Encoding(columns, typed(entry["named"], bool), tuple(map(_notation, typed(entry.get("targets", []), list))))
+
+
+def network_fields(entry: dict[str, Any], main: Any = None) -> tuple[Any, ...]:
+    """The arguments of an `RBFNetwork`. What the entry leaves out, it shares with the `main` network."""
+    encoding = main.encoding if main and "encoding" not in entry else _encoding(entry["encoding"])
+    targets = _distinct(entry["targets"], str)
+    require(len(encoding.targets) in (0, len(targets)), "the targets and their notations differ in number")
+    classes = None if entry["classes"] is None else _distinct(entry["classes"], str, int, float, bool)
+    features, outputs, flat = len(encoding.owners), len(classes or targets), typed(entry["flat"], bool)
+    require(entry["groups"], "it has no units")
+    require(not flat or (outputs == 1 and classes is None), "flat does not agree with the outputs")
+    if main and "coverage" not in entry:
+        require(len(main.features) == features, "a network's features differ from the main one's")
+        coverage = main.coverage
+    else:
+        coverage = None if entry["coverage"] is None else _coverage(entry["coverage"], features)
+    require(coverage or entry["errors"] is None, "it has errors but no coverage")
+    return (
+        encoding,
+        tuple(_group(group, features, outputs) for group in entry["groups"]),
+        checked_array(entry, "intercept", outputs),
+        targets,
+        flat,
+        classes,
+        coverage,
+        None if entry["errors"] is None or coverage is None else _errors(entry["errors"], len(coverage.means), outputs),
+        None if entry["held_out_error"] is None else float(checked_array(entry, "held_out_error")),
+        None if entry["input_relevance"] is None else checked_array(entry, "input_relevance", len(encoding.columns)),
+        typed(entry.get("centers_on_rows"), int, type(None)),
+    )
