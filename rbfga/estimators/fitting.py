@@ -12,6 +12,7 @@ from rbfga.core.input_map import InputMap
 from rbfga.estimators import options, trust
 from rbfga.estimators.every_row import finish_on_every_row
 from rbfga.estimators.intake import Sample, Targets, distinct_inputs, searched_rows, with_gaps_noted
+from rbfga.estimators.relevance import relevance
 from rbfga.estimators.scaling import Scaling, moments
 from rbfga.estimators.warm_start import WarmStart, check_matches
 from rbfga.network.encoding import Encoding
@@ -174,7 +175,7 @@ class Fitting:
 
         def finished(member: Member) -> RBFNetwork:
             network = self.bare_network(member.chromosome)
-            shares = trust.relevance(network, self.columns, task.target_scale)
+            shares = relevance(network, self.columns, task.target_scale)
             network = replace(network, coverage=coverage, input_relevance=shares)
             if self.targets.classes is not None:
                 error = min(member.mistakes + optimism, 1.0)

@@ -1,11 +1,11 @@
-"""What a network keeps in place of its training data: where that lay, how large the errors were, what mattered."""
+"""What a network keeps in place of its training data: where that lay, and how large the errors were."""
 
 import numpy as np
 from scipy.special import ndtri
 
 from rbfga.core.design import coefficients, expand, row_blocks
 from rbfga.network.coverage import LEVELS, Coverage, Errors, closeness
-from rbfga.network.model import FAR_OUTSIDE, RBFNetwork
+from rbfga.network.model import FAR_OUTSIDE
 
 FEWEST_ROWS = 5  # that a summary may describe
 STRAY_REACHES = 3  # a row that is this far from its nearest ball would blow that ball up, and is left out
@@ -14,7 +14,6 @@ REACH_STEPS = 8  # radii are rounded up to this many sizes a doubling, since eac
 BALLS = 24
 ROWS_PER_BALL = 25
 BORROWED_ROWS = 8  # how many rows' worth of the overall error each ball's estimate starts from
-SHUFFLED_ROWS = 400
 
 
 def _nearest(points: np.ndarray, means: np.ndarray) -> np.ndarray:
@@ -118,18 +117,3 @@ def local_errors(coverage: Coverage, columns: np.ndarray, residuals: np.ndarray,
     # Residuals that are all 0 say nothing of the errors' shape, and would leave no interval even far from the data.
     quantiles[:, quantiles[-1] < 0.5] = ndtri((1 + LEVELS) / 2)[:, None]
     return Errors(spread, np.sqrt(local) * spread, quantiles)
-
-
-def relevance(network: RBFNetwork, columns: np.ndarray, target_scale: np.ndarray) -> np.ndarray:
-    """Each input's share of the squared change in the outputs when it alone is shuffled."""
-    owners = network.encoding.owners
-    in_use = np.unique(np.concatenate([group.input_map.positions for group in network.groups]))
-    count = int(np.clip(2e8 / (len(in_use) ** 2 * network.n_centers), 20, SHUFFLED_ROWS))
-    sample = columns[:, : min(count, max(20, 50_000 // network.n_centers))].copy()
-    before, changes = network.outputs(sample), np.zeros(len(network.inputs))
-    for position in np.unique(owners[in_use]):
-        own = sample[owners == position]
-        sample[owners == position] = np.roll(own, 1, axis=1)
-        changes[position] = np.square((network.outputs(sample) - before) / target_scale).mean()
-        sample[owners == position] = own
-    return changes / changes.sum() if changes.sum() > 0 else changes
