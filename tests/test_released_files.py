@@ -47,3 +47,4 @@ def test_a_released_comparison_log_opens():
     assert (len(log.runs), len(log.networks), len(log.summary("k-means"))) == (8, 4, 4)
     assert len(log.generations) == len((MODELS / "log-1/generations.csv").read_text().splitlines()) - 1
     assert log.generations["best_fitness"].notna().all()
+    assert log.generations["mean_fitness"].isna().all()

@@ -23,6 +23,7 @@ COLUMNS = (
     "evaluations",
     "seconds",
     "best_fitness",
+    "mean_fitness",
     "median_fitness",
     "train_rmse",
     "units",
@@ -39,6 +40,7 @@ class Generation(NamedTuple):
     evaluations: int
     moment: float
     best_fitness: float
+    mean_fitness: float
     median_fitness: float
     train_rmse: float
     diversity: float
@@ -55,6 +57,7 @@ class Record:
     evaluations: int
     seconds: float
     best_fitness: float
+    mean_fitness: float
     median_fitness: float
     train_rmse: float
     units: int
@@ -101,9 +104,8 @@ class History:
         fitness, breeding = error * task.error_unit, task.spec.method.breeding
         if self.logbook and breeding is not None and not breeding.refinements:  # the classic GA's is its training error
             fitness = self.logbook[-1]["best_fitness"]
-        self.write(
-            Generation("final", 0, generation, 0, time.perf_counter(), fitness, fitness, rmse, 0.0, chromosome), 1.0
-        )
+        now = time.perf_counter()
+        self.write(Generation("final", 0, generation, 0, now, fitness, fitness, fitness, rmse, 0.0, chromosome), 1.0)
 
 
 def train_rmse(chromosome: Chromosome, task: Task, rows: Rows) -> float:

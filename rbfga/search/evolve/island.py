@@ -28,6 +28,7 @@ def fitness_of(chromosome: Chromosome) -> float:
 
 
 STATISTICS = tools.Statistics(key=fitness_of)
+STATISTICS.register("mean_fitness", lambda values: statistics.fmean([*filter(math.isfinite, values)] or [math.inf]))
 STATISTICS.register("median_fitness", statistics.median)
 
 
