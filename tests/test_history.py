@@ -30,5 +30,6 @@ def test_a_history_without_mean_fitness_goes_on_with_it():
     model = RBFRegressor.load(Path(__file__).with_name("models") / "version-1-front.json")
     earlier = len(model.history_)
     rows = pd.DataFrame(np.random.default_rng(0).random((60, 3)), columns=model.network_.inputs)
-    model.set_params(warm_start=True, search=Search(effort=0.02)).fit(rows, rows.sum(axis=1))
+    target = rows.sum(axis=1).rename(model.network_.targets[0])
+    model.set_params(warm_start=True, search=Search(effort=0.02)).fit(rows, target)
     assert model.history_["mean_fitness"].notna().tolist()[earlier - 1 : earlier + 1] == [False, True]
