@@ -2,7 +2,7 @@
 
 import copy
 import time
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -97,6 +97,16 @@ class RBFEstimator(BaseEstimator):
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.random_state = random_state
+
+    def set_params(self, **params: Any) -> Self:
+        """As scikit-learn's. `search__population` and the like give the estimator a changed copy of its `Search`."""
+        nested = {name.removeprefix("search__"): params.pop(name) for name in list(params) if name[:8] == "search__"}
+        known = [part.name for part in fields(Search)]
+        if unknown := sorted(set(nested) - set(known)):
+            raise InputError(f"A Search has no setting {unknown[0]!r}. Use one of {', '.join(known)}.")
+        if nested:
+            params["search"] = replace(params.get("search", self.search) or Search(), **nested)
+        return super().set_params(**params)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

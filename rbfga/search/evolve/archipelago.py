@@ -53,7 +53,7 @@ class Archipelago:
         """Returns the reason for stopping."""
         budget, search = self.job.budget, self.job.task.spec.search
         rounds, done = max(4, math.ceil(budget.total / tuning.ROUND_WORK)), 0
-        open_ended = search.generations is not None and not budget.timed
+        open_ended = search.length is not None and not budget.timed
         while running := [island for island in self.islands if island.stop_reason is None]:
             share = self._share(len(running))
             if self.job.history.stop_asked:
@@ -99,9 +99,10 @@ class Archipelago:
         job.budget.spent += sum(island.meter.spent for island in running) - before
 
     def _write(self, generation: Generation, newly_spent: float) -> None:
-        budget, generations = self.job.budget, self.job.task.spec.search.generations
-        if generations is not None and not budget.timed:
-            progress = generation.generation / (generations + 1)
+        budget, length = self.job.budget, self.job.task.spec.search.length
+        if length and not budget.timed:
+            done = {"generations": generation.generation, "evaluations": self.job.history.evaluations}
+            progress = done[length[1]] / (length[0] + 1)
         else:
             progress = 1 - (budget.left() - newly_spent * (not budget.timed)) / budget.total
         self.job.history.write(generation, min(progress, 0.99))
@@ -140,7 +141,7 @@ class Archipelago:
             for index, island in enumerate(self.islands):
                 island.index, island.rng, island.plan = index, job.rng.spawn(1)[0], job.plan
                 island.refinement = self._refinement()
-                island.stop_reason = island.stop_reason if spec.search.generations is not None else None
+                island.stop_reason = island.stop_reason if spec.search.length else None
         elif not job.plan.averaged and spec.uses("inheritance"):
             for island in self.islands:
                 if island.champion.fitness < best.champion.fitness:

@@ -18,6 +18,7 @@ from rbfga.search.operators.starts import scattered
 from rbfga.search.state import tuning
 from rbfga.search.state.chromosome import Chromosome, Start, same_fitness
 from rbfga.search.state.plan import Plan
+from rbfga.search.state.settings import Search
 from rbfga.search.state.task import Breeding, Fold, Task
 
 EXACT = 1e-26  # a standardised MSE that rounding would explain
@@ -73,11 +74,13 @@ class Island:
         split = task.split(self.fold, self.searched_rows)
 
         def may_drop_priors(child: Chromosome) -> bool:
-            error = fitness_of(self.champion) / task.error_unit if self.hall else tuning.PRECISE
+            error = self.champion.error if self.hall else tuning.PRECISE
+            if self.hall and task.spec.search.fitness is None:  # a user's own is no squared error
+                error = fitness_of(self.champion) / task.error_unit
             few = child.free_genes < tuning.GENES_PER_ROW[error > tuning.PRECISE] * len(split.train)
             return error < 3 * tuning.NOISE_FREE or (few and not self.plan.averaged)
 
-        context = Context(task, split.train, self.rng, may_drop_priors, self.success)
+        context = Context(task, split.train, self.rng, may_drop_priors, self.success, lambda: self.population[0])
         toolbox = toolbox_for(context, split, self.plan)
         while self.stop_reason is None and (not self.population or self.meter.spent < min(until, self.meter.allowance)):
             before = self.meter.evaluations
@@ -102,7 +105,7 @@ class Island:
 
     def _step(self, toolbox: base.Toolbox, context: Context) -> None:
         spec, breeding, allowance = context.spec, self.breeding, self.refinement
-        children = max(1, round(breeding.children * breeding.population))
+        children = breeding.brood(spec.search)
         if self.generation == 0:
             offspring, allowance = toolbox.found(self.starts, breeding.population), allowance / 4
         elif not self.population:
@@ -117,7 +120,7 @@ class Island:
         for migrant in judged:
             migrant.fitness.values = toolbox.evaluate(migrant)
         for child in offspring:
-            if judged and self.meter.late:
+            if judged and (self.meter.late or self._has_evaluated_its_share(spec.search)):
                 break
             _mend(child, spec.fixed_radii)
             if breeding.refinements:
@@ -128,7 +131,9 @@ class Island:
         work.charge((12 * len(judged) + 250) * work.CALL)
 
         leader = fitness_of(self.population[0]) if self.population else math.inf
-        self.population = toolbox.survive(self.population + judged, breeding.population)
+        elites = breeding.population if spec.search.elites is None else spec.search.elites
+        parents = self.population[: max(elites, breeding.population - len(judged))]
+        self.population = toolbox.survive(parents + judged, breeding.population)
         self.hall.update(self.population[:1])
         now = fitness_of(self.population[0])
         if self.gain[1] - now > tuning.GAIN * abs(now):
@@ -164,10 +169,15 @@ class Island:
         mutated = (self.rng.random(count) < self.breeding.mutation_rate).tolist()
         return [toolbox.mutate(child)[0] if mutate else child for child, mutate in zip(children, mutated, strict=False)]
 
+    def _has_evaluated_its_share(self, search: Search) -> bool:
+        return search.evaluations is not None and self.meter.evaluations * self.plan.islands >= search.evaluations
+
     def _check_for_stop(self, task: Task) -> None:
         generations, patience = task.spec.search.generations, self.breeding.patience
         if generations is not None and self.generation >= generations:
             self.stop_reason = f"Ran the {generations} generations that were asked for."
+        elif self._has_evaluated_its_share(task.spec.search):
+            self.stop_reason = f"Made the {task.spec.search.evaluations} evaluations that were asked for."
         elif self.champion.error < EXACT:
             self.stop_reason = "The fit is exact."
         elif self.generation - self.gain[0] >= patience:

@@ -1,23 +1,13 @@
 """Each method is a DEAP toolbox for the one generation loop."""
 
-import inspect
-import random
-import threading
-from collections.abc import Callable
-from functools import partial
-from typing import Any
-
-import numpy as np
 from deap import base, tools
 
 from rbfga.search.evolve.fitness import evaluate
-from rbfga.search.operators import classic
+from rbfga.search.operators import classic, own
 from rbfga.search.operators.context import Context
 from rbfga.search.state.chromosome import Chromosome
 from rbfga.search.state.plan import Plan
 from rbfga.search.state.task import Split
-
-_GLOBAL_RANDOM = threading.Lock()
 
 
 def toolbox_for(context: Context, split: Split, plan: Plan) -> base.Toolbox:
@@ -27,9 +17,9 @@ def toolbox_for(context: Context, split: Split, plan: Plan) -> base.Toolbox:
     toolbox.register("select", classic.tournament, rng=context.rng)
     toolbox.register("survive", _best_for_their_size if plan.sized else _best)
     spec.method.register(toolbox, context)
-    for name in "select", "mate", "mutate":
+    for name, adapted in ("select", own.selection), ("mate", own.crossover), ("mutate", own.mutation):
         if (operator := getattr(spec.search, name)) is not None:
-            toolbox.register(name, _seeded(operator, context.rng))
+            toolbox.register(name, adapted(operator, context))
     return toolbox
 
 
@@ -43,20 +33,3 @@ def _best_for_their_size(candidates: list[Chromosome], k: int) -> list[Chromosom
     ranked = _best(candidates, len(candidates))
     elite = (k + 1) // 2
     return ranked[:elite] + _best(tools.selNSGA2(ranked[elite:], k - elite), k)
-
-
-def _seeded(operator: Callable[..., Any], rng: np.random.Generator) -> Callable[..., Any]:
-    if "rng" in inspect.signature(operator).parameters:
-        return partial(operator, rng=rng)
-
-    def on_borrowed_random(*arguments: Any) -> Any:
-        # DEAP's stock operators draw from the global generator: lend it our seed, then put it back as it was.
-        with _GLOBAL_RANDOM:
-            state = random.getstate()
-            random.seed(int(rng.integers(2**63)))
-            try:
-                return operator(*arguments)
-            finally:
-                random.setstate(state)
-
-    return on_borrowed_random

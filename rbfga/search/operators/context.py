@@ -18,6 +18,7 @@ class Context:
     rng: np.random.Generator
     may_drop_priors: Callable[[Chromosome], bool]  # there is little noise to overfit, or few genes to do it with
     success: dict[int, float]  # the island's running record of each mutation
+    leader: Callable[[], Chromosome]  # the population's best, with its weights
 
     @property
     def spec(self) -> Spec:

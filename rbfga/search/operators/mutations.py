@@ -1,11 +1,12 @@
 """The memetic GA's mutations, as a weighted list. To add one, write `(child, context) -> bool` and list it here."""
 
 from collections.abc import Callable
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
 
-from rbfga.search.operators import shared, units
+from rbfga.search.operators import own, shared, units
 from rbfga.search.operators.context import Context
 from rbfga.search.state.chromosome import Chromosome
 
@@ -42,9 +43,9 @@ MUTATIONS = (
 class Mutator:
     """Applies one mutation to a child. Those that have paid off on the island are tried more often."""
 
-    def __init__(self, context: Context, mutations: tuple[Mutation, ...] = MUTATIONS) -> None:
-        self.context, self.mutations = context, mutations
-        self.last: int | None = None
+    def __init__(self, context: Context) -> None:
+        self.context, self.mutations = context, [*MUTATIONS, *starmap(Mutation, own.added_mutations(context))]
+        self.applied: list[int] = []  # in this generation
 
     def _success(self, position: int) -> float:
         return self.context.success.get(position, self.mutations[position].hope)
@@ -52,10 +53,10 @@ class Mutator:
     def __call__(self, child: Chromosome) -> tuple[Chromosome]:
         odds = [mutation.weight * (MEMORY / 4 + self._success(at)) for at, mutation in enumerate(self.mutations)]
         order = np.argsort(self.context.rng.exponential(size=len(odds)) / odds).tolist()
-        self.last = next((at for at in order if self.mutations[at].apply(child, self.context)), None)
+        self.applied.append(next(at for at in order if self.mutations[at].apply(child, self.context)))
         return (child,)
 
     def reward(self, gained: bool) -> None:
-        if self.last is not None:
-            self.context.success[self.last] = MEMORY * self._success(self.last) + (1 - MEMORY) * gained
-        self.last = None
+        for at in self.applied:
+            self.context.success[at] = MEMORY * self._success(at) + (1 - MEMORY) * gained
+        self.applied = []

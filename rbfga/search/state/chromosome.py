@@ -8,6 +8,7 @@ from deap import base
 
 from rbfga.core.bases import Basis
 from rbfga.core.input_map import InputMap
+from rbfga.errors import InputError
 from rbfga.search.state import tuning
 
 _UNSOLVED = np.empty((0, 0))
@@ -150,7 +151,14 @@ class Chromosome:
         return self.genes.flat[index]
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        self.genes.flat[index] = value
+        if not isinstance(index, slice) or np.ndim(value) == 0 or np.size(value) == len(self[index]):
+            self.genes.flat[index] = value
+            return
+        genes, width = self.genes.ravel().tolist(), self.genes.shape[1]
+        genes[index] = np.ravel(value).tolist()  # as in a list, the length changes
+        if len(genes) % width:
+            raise InputError(f"An operator left {len(genes)} genes, but a unit has {width}. Keep units whole.")
+        self.genes = np.reshape(genes, (-1, width))
 
 
 def same_fitness(first: Chromosome, second: Chromosome) -> bool:

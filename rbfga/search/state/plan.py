@@ -104,8 +104,8 @@ def make_plan(profile: Profile, spec: Spec, budget: Budget) -> Plan:
         reasons.append(f"Islands: {islands}, {rest}, because {objection}.")
 
     given = {name: getattr(search, name) for name in ("population", "crossover_rate", "mutation_rate", "patience")}
-    if search.generations is not None and search.patience is None:
-        given["patience"] = search.generations + 1
+    if search.length and search.patience is None:
+        given["patience"] = search.length[0] + 1
     if not spec.uses("epochs"):
         given["restart"] = math.inf
     if not spec.uses("crossover"):
@@ -114,9 +114,9 @@ def make_plan(profile: Profile, spec: Spec, budget: Budget) -> Plan:
     limit = f"{budget.total:.2g} core-seconds " + ("by the clock" if budget.timed else "of counted work")
     reasons += [
         f"Size: evolves from {units} units, up to {spec.most_units}." if sized else f"Size: {units} units.",
-        f"Population: {breeding.population} an island; crossover {breeding.crossover_rate:g}, "
-        f"mutation {breeding.mutation_rate:g}.",
-        f"Budget: {limit if search.generations is None or budget.timed else f'{search.generations} generations'}; "
+        f"Population: {breeding.population} an island, with {breeding.brood(search)} new a generation; "
+        f"crossover {breeding.crossover_rate:g}, mutation {breeding.mutation_rate:g}.",
+        f"Budget: {limit if not search.length or budget.timed else '{} {}'.format(*search.length)}; "
         f"an island stops after {breeding.patience} generations without a gain.",
     ]
     if breeding.refinements:

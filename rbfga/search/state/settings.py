@@ -1,7 +1,7 @@
 """What a search may be told."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -31,7 +31,10 @@ class Search:
     Parameters
     ----------
     population : chromosomes on each island.
+    children : how many are bred in a generation.
+    elites : how many of the best parents compete with them for a place; more do if there are too few children.
     generations : run this many on each island, in place of the work budget.
+    evaluations : the islands share this many, in place of the work budget.
     crossover_rate, mutation_rate : the chance that a child is crossed, and that it is mutated.
     patience : an island stops after this many generations without a gain.
     islands : how many populations evolve side by side.
@@ -39,12 +42,16 @@ class Search:
     callback : called with each generation's `Record`. Returning True stops the search.
     select, mate, mutate : operators with DEAP's signatures, ``select(population, k)``, ``mate(a, b)`` and
         ``mutate(a)``. One that has a parameter named ``rng`` is given the island's NumPy generator.
-    fitness : ``fitness(y_true, y_predicted)``, in the target's units. Lower is better.
+    mutations : added to the method's own: functions ``(child, context) -> bool``, or pairs of one and its weight.
+    fitness : ``fitness(y_true, y_predicted)``, in the target's units. Lower is better. It only ranks candidates.
     without : parts to switch off, for ablations; see `PARTS`.
     """
 
     population: int | None = None
+    children: int | None = None
+    elites: int | None = None
     generations: int | None = None
+    evaluations: int | None = None
     crossover_rate: float | None = None
     mutation_rate: float | None = None
     patience: int | None = None
@@ -54,14 +61,16 @@ class Search:
     select: Callable[..., Any] | None = None
     mate: Callable[..., Any] | None = None
     mutate: Callable[..., Any] | None = None
+    mutations: Sequence[Any] = ()
     fitness: Callable[[np.ndarray, np.ndarray], Any] | None = None
     without: Collection[str] = ()
     PARTS = PARTS
 
     def __post_init__(self) -> None:
-        for name, least in ("population", 1), ("generations", 0), ("patience", 1), ("islands", 1):
+        for name in "population", "children", "elites", "islands", "generations", "evaluations", "patience":
             if getattr(self, name) is not None:
-                check_count(name, getattr(self, name), least, 100_000 if name in ("population", "islands") else 10**9)
+                most = 10**9 if name in ("generations", "evaluations", "patience") else 100_000
+                check_count(name, getattr(self, name), int(name not in ("elites", "generations")), most)
         for name in "crossover_rate", "mutation_rate":
             rate = getattr(self, name)
             if rate is not None and not (isinstance(rate, Real) and 0 <= float(rate) <= 1):
@@ -72,6 +81,24 @@ class Search:
                 raise InputError(f"{name}={getattr(self, name)!r} must be a function.")
         if isinstance(self.without, str) or not set(self.without) <= set(PARTS):
             raise InputError(f"without={self.without!r} must be a list of some of: {', '.join(PARTS)}.")
+        if not isinstance(self.mutations, list | tuple) or not all(
+            len(pair) == 2 and callable(pair[0]) for pair in self.weighted_mutations
+        ):
+            raise InputError(f"mutations={self.mutations!r} must be a list of functions, or of (function, weight).")
+        for _, weight in self.weighted_mutations:
+            check_positive("A mutation's weight", weight)
+        if self.mutations and self.mutate is not None:
+            raise InputError("mutate replaces the method's mutations, and mutations adds to them. Give only one.")
+
+    @property
+    def weighted_mutations(self) -> list[Any]:
+        return [given if isinstance(given, list | tuple) else (given, 1.0) for given in self.mutations]
+
+    @property
+    def length(self) -> tuple[int, str] | None:
+        """The count that replaces the work budget, and what it counts."""
+        counts = (self.generations, "generations"), (self.evaluations, "evaluations")
+        return next(((count, name) for count, name in counts if count is not None), None)
 
 
 def check_count(name: str, value: Any, least: int, most: int) -> None:

@@ -26,6 +26,10 @@ class Breeding(NamedTuple):
     refinements: int = 0  # how many an island affords at least; 0 for none
     restart: float = np.inf  # generations without a stride before the population starts afresh
 
+    def brood(self, search: Search) -> int:
+        """How many children a generation has."""
+        return search.children or max(1, round(self.children * self.population))
+
 
 class Method(Protocol):
     """A way to fit. `rbfga.search.methods` has one module for each."""
