@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from rbfga.core.bases import Basis
     from rbfga.errors import InputError
     from rbfga.estimators.classifier import RBFClassifier
+    from rbfga.estimators.objective import Objective
     from rbfga.estimators.regressor import RBFRegressor
     from rbfga.network.model import RBFNetwork
     from rbfga.network.storage import ModelFile
@@ -21,6 +22,7 @@ __all__ = [
     "InputError",
     "Log",
     "ModelFile",
+    "Objective",
     "Problem",
     "RBFClassifier",
     "RBFNetwork",
@@ -38,6 +40,7 @@ _HOMES = {
     "InputError": "errors",
     "Log": "runner",
     "ModelFile": "network.storage",
+    "Objective": "estimators.objective",
     "Problem": "problems",
     "RBFClassifier": "estimators.classifier",
     "RBFNetwork": "network.model",

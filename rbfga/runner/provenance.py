@@ -19,7 +19,7 @@ from sklearn.base import clone
 from rbfga.runner.trials import Trial
 
 PACKAGE = Path(__file__).parents[1]
-FITTING_CODE = ("core/**/*.py", "network/**/*.py", "search/**/*.py", "estimators/**/*.py", "limits.py")
+FITTING_CODE = ("core/**/*.py", "network/**/*.py", "search/**/*.py", "estimators/**/*.py", "limits.py", "optimisers.py")
 MEASURING_CODE = ("runner/trials.py", "runner/measuring.py")
 LIBRARIES = ("rbfga", "numpy", "scipy", "scikit-learn", "deap", "minisom", "lightgbm", "erbf", "smt", "evorbf")
 
