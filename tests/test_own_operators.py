@@ -39,7 +39,7 @@ def test_a_wheel_gives_shares_in_inverse_proportion_to_the_error(select):
 
 def test_a_selection_that_favours_the_worst_is_refused():
     with pytest.raises(InputError, match="favours the worst"):
-        fitted(select=lambda population, k: tools.selWorst(population, k), effort=1)
+        fitted(select=lambda population, k: tools.selWorst(population, 3), generations=30, effort=1)
     with pytest.raises(InputError, match="must return a list"):
         fitted(select=lambda population, k: None)
 
