@@ -144,6 +144,9 @@ class Sample:
         inputs, targets = np.hsplit(table[chosen], [matrix.shape[1]])
         return cls(inputs, targets, merged[shuffle], positions[chosen], count <= most)
 
+    def take(self, rows: np.ndarray) -> "Sample":
+        return Sample(self.matrix[rows], self.targets[rows], self.weights[rows], self.positions[rows], self.is_whole)
+
     def averaged_by_input(self, targets: np.ndarray) -> "Sample":
         """One row for each distinct x, with the mean of its `targets`."""
         order, firsts = _sorted_runs(self.matrix)

@@ -1,0 +1,92 @@
+"""Which rows are held out together: those that the user names, or else those that prove not to be independent."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rbfga.estimators import serial, twins
+from rbfga.estimators.intake import Sample, Targets
+from rbfga.network.encoding import Encoding
+from rbfga.search.state.task import Fold
+from rbfga.search.state.tuning import FOLDS
+
+COMPARED_COLUMNS = 32  # enough to tell rows apart
+STRETCHES = 5  # of a log; each costs a fit
+
+
+@dataclass(frozen=True, eq=False)
+class Holding:
+    """Positions and labels refer to the rows of the `Sample`."""
+
+    folds: list[Fold] | None = None  # None: any row may be held out alone
+    in_time: bool = False  # whether the held-out rows are stretches of time
+    labels: np.ndarray | None = None  # the groups that were found
+    findings: tuple[str, ...] = ()
+
+    @classmethod
+    def given(cls, folds: list[Fold], sample: Sample) -> "Holding":
+        at = sample.positions
+        return cls(folds, all(at[fold.train].max() < at[fold.held].min() for fold in folds))
+
+    @classmethod
+    def found(cls, sample: Sample, encoding: Encoding, targets: Targets) -> tuple[Sample, "Holding"]:
+        """Also the sample without its near copies."""
+        findings, compared = [], _compared(sample, encoding)
+        if not compared:
+            return sample, cls()
+        points, values = _standardised(sample.matrix[:, compared]), _standardised(sample.targets, targets)
+        if (labels := twins.copies(points, values)) is not None:
+            firsts = np.sort(np.unique(labels, return_index=True)[1])
+            findings.append(f"Rows: {len(labels) - len(firsts):,} are near copies of others, and count as repeats.")
+            weights = np.bincount(labels, sample.weights)[labels[firsts]]
+            sample, points, values = replace(sample.take(firsts), weights=weights), points[firsts], values[firsts]
+        order = sample.positions.argsort()
+        examined = order[serial.examined_rows(len(order))]
+        if serial.is_logged(points[examined], values[examined]):
+            labels = order.argsort() * STRETCHES // len(order)
+            findings.append(
+                "Rows: they follow a slow process in order, and neighbours share their noise. "
+                f"The error is that on {STRETCHES} whole stretches, each held out of a fit of its own."
+            )
+            return sample, cls(_folds(labels), True, labels, tuple(findings))
+        if (labels := twins.specimens(points, values)) is None:
+            return sample, cls(findings=tuple(findings))
+        sizes = np.bincount(labels)
+        findings.append(
+            f"Rows: {sizes[sizes > 1].sum():,} look like repeats of {(sizes > 1).sum():,} specimens. "
+            "Each specimen's rows are held out together."
+        )
+        shuffled = np.unique(labels, return_index=True)[1].argsort().argsort()[labels]
+        return sample, cls(_folds(shuffled % FOLDS), False, labels, tuple(findings))
+
+    def groups(self, sample: Sample, rows: int) -> np.ndarray | None:
+        """What was found, as a label for each row of X; -1 for a row that was merged into another or not sampled."""
+        if not self.findings:
+            return None
+        groups = np.full(rows, -1)
+        groups[sample.positions] = np.arange(len(sample.positions)) if self.labels is None else self.labels
+        return groups
+
+
+def _folds(parts: np.ndarray) -> list[Fold]:
+    return [Fold(np.flatnonzero(parts != part), np.flatnonzero(parts == part)) for part in np.unique(parts)]
+
+
+def _compared(sample: Sample, encoding: Encoding) -> list[int]:
+    """The columns with the most values. Copies may well differ in an identifier, so those are left out."""
+    head = np.sort(sample.matrix[: twins.NEIGHBOURHOOD], axis=0)
+    variety = (np.diff(head, axis=0) > 0).sum(axis=0)
+    variety *= [len(column.levels or ()) <= twins.DESIGN_LEVELS for column in encoding.columns]
+    return [int(position) for position in np.argsort(-variety, kind="stable")[:COMPARED_COLUMNS] if variety[position]]
+
+
+def _standardised(values: Any, targets: Targets | None = None) -> np.ndarray:
+    """(rows, columns), with gaps at the mean. Classes become indicators."""
+    if targets is not None and targets.classes is not None:
+        values = values % COMPARED_COLUMNS == np.arange(min(len(targets.classes), COMPARED_COLUMNS))
+    head = values[: twins.NEIGHBOURHOOD].astype(float)
+    largest = np.nanmax(np.abs(head), axis=0).clip(1e-300)  # squares must not overflow
+    spread = np.nanstd(head / largest, axis=0)
+    values = (values / largest - np.nanmean(head / largest, axis=0)) / np.where(spread > 0, spread, 1)
+    return np.nan_to_num(values, copy=False).clip(-1e9, 1e9)
