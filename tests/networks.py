@@ -49,6 +49,7 @@ MIXED = (
     category("colour", ("red", "green", "blue"), had_gaps=True),
     Column("mass", (-0.2,)),
     category("gear", ("3", "4.5")),
+    Column("shop", (0.0, 0.0), ("a", "b", "(other)"), True, scores=((0.7, -0.2), (-0.6, 0.4), (0.0, 0.0))),
 )
 
 
@@ -155,6 +156,8 @@ def rows_for(network, count=60, seed=1, gaps=True):
 def _encoded(column, value):
     if column.levels is None:
         features = list(column.fill) if pd.isna(value) else [value]
+    elif column.scores is not None and value in column.levels:
+        features = list(column.scores[column.levels.index(value)])
     else:
         features = [level == value for level in column.levels] if value in column.levels else list(column.fill)
     return features + [pd.isna(value)] * column.had_gaps

@@ -11,6 +11,7 @@ from sklearn.model_selection import GroupKFold, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from rbfga.network.encoding import Encoding
 from rbfga.network.model import RBFNetwork
 from rbfga.tables import Dataset
 
@@ -18,20 +19,36 @@ LINEAR = "Linear model"
 FOLDS = 5
 MOST_ROWS = 50_000  # a linear model has long settled by then
 MOST_CLASSIFIED_ROWS = 5_000
+MOST_LEVELS = 300
 PENALTIES = np.logspace(-6, 4, 11)
 INVERSE_PENALTIES = (0.01, 1.0, 100.0)
 
 
-def baseline_errors(dataset: Dataset, network: RBFNetwork, splitter: Any = None) -> dict[str, float]:
+def _features(encoding: Encoding, X: Any) -> np.ndarray:
+    """(rows, features). Scores have seen every target, so their commonest levels get indicators instead."""
+    matrix = encoding.matrix(X)
+    parts = [encoding.features(matrix)[~np.isin(encoding.owners, encoding.scored)].T]
+    for codes in matrix[:, encoding.scored].T:
+        levels, counts = np.unique(codes, return_counts=True)
+        parts.append(codes[:, None] == levels[np.argsort(-counts)[:MOST_LEVELS]])
+    return np.hstack(parts)
+
+
+def baseline_errors(
+    dataset: Dataset, network: RBFNetwork, splitter: Any = None, found: np.ndarray | None = None
+) -> dict[str, float]:
     """The cross-validated errors of a tuned linear model on the network's features, and of a constant.
 
-    Empty if there are too few rows or groups to hold any out.
+    `found` is the estimator's `groups_`. Empty if there are too few rows or groups to hold any out.
     """
     classify = network.classes is not None
-    count = min(len(dataset.X), MOST_CLASSIFIED_ROWS if classify else MOST_ROWS)
-    rows = np.sort(np.random.default_rng(0).choice(len(dataset.X), count, replace=False))
-    X = network.encoding.features(network.encoding.matrix(dataset.X.iloc[rows])).T
-    y, groups = dataset.y.to_numpy()[rows], None if dataset.groups is None else dataset.groups[rows]
+    usable, labels = (
+        (np.arange(len(dataset.X)), dataset.groups) if found is None else (np.flatnonzero(found >= 0), found)
+    )
+    count = min(len(usable), MOST_CLASSIFIED_ROWS if classify else MOST_ROWS)
+    rows = np.sort(np.random.default_rng(0).choice(usable, count, replace=False))
+    X = _features(network.encoding, dataset.X.iloc[rows])
+    y, groups = dataset.y.to_numpy()[rows], None if labels is None else labels[rows]
     folds = min(FOLDS, count if groups is None else len(np.unique(groups)))
     if count <= FOLDS or folds < 2:
         return {}

@@ -19,7 +19,7 @@ from rbfga.cli.options import Columns, DataSource, Reading
 from rbfga.cli.outputs import Output
 from rbfga.cli.privacy import warn_of_rows_in_model
 from rbfga.cli.progress import showing_progress
-from rbfga.cli.report import show_errors, show_front, show_relevance
+from rbfga.cli.report import show_errors, show_findings, show_front, show_relevance
 from rbfga.cli.settings import Settings
 from rbfga.errors import InputError
 from rbfga.files import descriptor, is_stream
@@ -49,7 +49,8 @@ def fit(
         bool, Option("--time-series", help="Rows are in time order: hold out only rows that come later.")
     ] = False,
     shuffle: Annotated[
-        bool, Option("--shuffle", help="Hold out random rows, even if the resumed model did otherwise.")
+        bool,
+        Option("--shuffle", help="Hold out random rows, whatever is found or was done before."),
     ] = False,
     *,
     columns: Columns,
@@ -78,7 +79,7 @@ def fit(
     model = _estimator(dataset, resume)
     model.set_params(**settings.parameters(model.get_params(deep=False)))
     if ways:
-        model.set_params(cv=_time_splitter(dataset) if time_series else None)
+        model.set_params(cv=_time_splitter(dataset) if time_series else _shuffler(dataset) if shuffle else None)
     if groups and groups.isdigit() and groups not in dataset.columns:
         groups = dataset.columns[int(groups) - 1]  # another file may hold it at another position
     labels = None if dataset.groups is None else pd.Series(dataset.groups, name=groups)
@@ -161,6 +162,14 @@ def _time_splitter(dataset: "Dataset") -> Any:
     return TimeSeriesSplit(TIME_FOLDS)
 
 
+def _shuffler(dataset: "Dataset") -> Any:
+    from sklearn.model_selection import KFold
+
+    from rbfga.search.state.tuning import FEWEST_ROWS, FOLDS
+
+    return KFold(FOLDS, shuffle=True, random_state=0) if len(dataset.X) >= FEWEST_ROWS else None
+
+
 def _search(model: Any, dataset: "Dataset", groups: Any, scheduler: str | None, checkpoints: "Checkpoints") -> None:
     with on_cluster(scheduler), showing_progress("Fitting") as update, checkpoints.running():
 
@@ -177,13 +186,14 @@ def _report(model: Any, saved: "ModelFile", dataset: "Dataset", folder: PlotFold
 
     saved = replace(saved, front=tuple(model.front_["network"]))
     written = []
-    baselines = baseline_errors(dataset, saved.network, model.cv if hasattr(model.cv, "split") else None)
+    baselines = baseline_errors(dataset, saved.network, model.cv if hasattr(model.cv, "split") else None, model.groups_)
     if folder:  # before the tables, so that a closed pipe costs no plot
         y = dataset.y.to_numpy()
         accuracy = accuracy_figures(saved.network, y[model.held_out_rows_], model.held_out_predictions_, held_out=True)
         figures = chain(accuracy, model_figures(saved, dataset.X, y, baselines.get(LINEAR)))
         written = folder.write(figures, identity(saved.network))
     say()
+    show_findings(model.plan_.reasons)
     show_errors(saved.network, baselines)
     say()
     show_front(saved)

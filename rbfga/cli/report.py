@@ -1,6 +1,6 @@
 """The tables that describe a fitted model."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from rbfga.cli.console import say, show_table
@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from rbfga.network.storage import ModelFile
 
 MOST_INPUTS_SHOWN = 20
+MOST_TARGETS_SHOWN = 20
+MOST_FINDINGS = 8
+FINDINGS = ("Rows:", "Categories:", "Inputs:")  # the lines of a plan that are about the data
 
 
 def _error_heading(network: "RBFNetwork") -> str:
@@ -24,10 +27,34 @@ def _error_text(network: "RBFNetwork", error: float | None) -> str:
     return f"{error:,.0f}" if 1e3 <= error < 1e9 else f"{error:#.4g}"
 
 
+def show_findings(reasons: Iterable[str]) -> None:
+    findings = [reason for reason in reasons if reason.startswith(FINDINGS)]
+    for finding in findings[:MOST_FINDINGS]:
+        say(finding)
+    if rest := findings[MOST_FINDINGS:]:
+        say(f"There are {len(rest)} more such findings.")
+    if findings:
+        say()
+
+
 def show_errors(network: "RBFNetwork", baselines: Mapping[str, float]) -> None:
     errors = {f"{network.n_centers}-unit RBF network": network.held_out_error, **baselines}
     rows = [(name, _error_text(network, error)) for name, error in errors.items()]
     show_table(["Model", _error_heading(network)], rows, left=[0])
+    if network.target_errors is not None:
+        say()
+        _show_targets(network)
+
+
+def _show_targets(network: "RBFNetwork") -> None:
+    rows, relevance = [], network.relevance_by_target
+    for target, error in list(network.error_by_target.items())[:MOST_TARGETS_SHOWN]:
+        leading = sorted(relevance[target].items(), key=lambda item: -item[1])[:3]
+        inputs = ", ".join(f"{name} {share:.0%}" for name, share in leading if share >= 0.005)
+        rows.append((target, _error_text(network, error), inputs))
+    show_table(["Target", _error_heading(network), "Most relevant"], rows, left=[0, 2])
+    if len(network.targets) > len(rows):
+        say(f"The model file has the other {len(network.targets) - len(rows)} target(s).")
 
 
 def show_front(saved: "ModelFile") -> None:

@@ -52,6 +52,8 @@ class RBFEstimator(BaseEstimator):
     n_centers_ : its number of units.
     held_out_error_ : the RMSE, or share misclassified, to expect on new rows; None after a fit to one row.
     relevance_ : each input's share in the output's variation.
+    error_by_target_, relevance_by_target_ : the same two, by the name of each target.
+    groups_ : if rows proved not to be independent, a label for each; -1 for one that was merged or not sampled.
     front_ : a DataFrame with a row for each size; see `with_centers`.
     history_ : a DataFrame with a row for each generation.
     plan_ : what the fit chose to do, and why; print it. None after `load`.
@@ -134,13 +136,13 @@ class RBFEstimator(BaseEstimator):
         targets = self._targets_for(X, y)
         weights = checked_weights(sample_weight, len(X))
         with one_blas_thread():
-            fitting = Fitting(settings, describe_columns(X, targets), X, targets, weights)
+            fitting = Fitting(settings, describe_columns(X, targets), X, targets, weights, groups, previous)
         stored = remembering.remembered(settings, groups)
         if previous is not None:
             remembering.warn_of_lost(self._settings, stored)
             if previous.held_out_error is None and previous.classes is None:
                 previous = replace(previous, held_out_error=history.searched_rmse(self.history_))
-        fit = fitting.run(X, groups, began, previous)
+        fit = fitting.run(began, previous)
         self._conclude(fit, RowFinder(fitting.columns, fitting.scaling.scale), previous, stored)
         if self.stop_reason_ == INTERRUPTED:
             raise KeyboardInterrupt
@@ -186,11 +188,13 @@ class RBFEstimator(BaseEstimator):
         self._replay, self._settings = replay, settings
         self.history_, self.stop_reason_, self.plan_ = record, fit.stop_reason, fit.plan
         self.held_out_rows_, self.held_out_predictions_ = fit.held_rows, fit.held_predictions
+        self.groups_ = fit.groups
         self._use(fit.network, fit.front)
 
     def _use(self, network: RBFNetwork, front: tuple[RBFNetwork, ...]) -> None:
         self.network_, self.n_centers_, self.n_features_in_ = network, network.n_centers, len(network.inputs)
         self.held_out_error_, self.relevance_ = network.held_out_error, network.relevance
+        self.error_by_target_, self.relevance_by_target_ = network.error_by_target, network.relevance_by_target
         self.__dict__.pop("feature_names_in_", None)
         if network.encoding.named:
             self.feature_names_in_ = np.array(network.inputs, dtype=object)

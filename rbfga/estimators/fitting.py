@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from rbfga.core.input_map import InputMap
-from rbfga.estimators import options, trust
+from rbfga.estimators import options, rehearsal, shrinking, trust
 from rbfga.estimators.every_row import finish_on_every_row
+from rbfga.estimators.holding import Holding
 from rbfga.estimators.intake import Sample, Targets, distinct_inputs, searched_rows, with_gaps_noted
-from rbfga.estimators.relevance import relevance
+from rbfga.estimators.relevance import Relevance
 from rbfga.estimators.scaling import Scaling, moments
 from rbfga.estimators.warm_start import WarmStart, check_matches
 from rbfga.network.encoding import Encoding
@@ -29,7 +30,7 @@ from rbfga.search.state.budget import Budget
 from rbfga.search.state.chromosome import Chromosome
 from rbfga.search.state.plan import Plan, Profile, default_work, make_plan
 from rbfga.search.state.rows import Rows
-from rbfga.search.state.task import Task
+from rbfga.search.state.task import Fold, Task
 from rbfga.search.state.views import unskewed
 
 RESIDUAL_ROWS = 20_000
@@ -47,25 +48,46 @@ class Fit:
     held_predictions: np.ndarray
     stop_reason: str
     plan: Plan | None = None
+    groups: np.ndarray | None = None
 
 
 class Fitting:
+    is_rehearsal = False
+
     def __init__(
-        self, settings: dict[str, Any], encoding: Encoding, X: Any, targets: Targets, weights: np.ndarray | None
+        self,
+        settings: dict[str, Any],
+        encoding: Encoding,
+        X: Any,
+        targets: Targets,
+        weights: np.ndarray | None,
+        groups: Any = None,
+        previous: RBFNetwork | None = None,
     ) -> None:
         self.settings, self.targets, self.weights = settings, targets, weights
+        self.X, self.groups, self.described = X, groups, encoding
+        if previous is not None:
+            encoding = shrinking.as_before(encoding, previous.encoding)
+        elif shrinking.is_allowed(settings):
+            encoding = shrinking.marked(encoding, len(X))
         self.rng = options.generator(settings["random_state"])
         self.matrix = encoding.matrix(X)
         encoding = with_gaps_noted(encoding, self.matrix)
         if settings["method"] == "exact":
             sample = distinct_inputs(self.matrix, targets, weights, self.rng)
+            sample, self.holding = Holding.of(sample, encoding, X, targets, settings, groups)
             columns = sample.targets.T
         else:
             most = searched_rows(len(encoding.owners), len(targets.classes or targets.names), settings["max_time"])
             sample = Sample.draw(self.matrix, targets.values, weights, most, self.rng)
+            sample, self.holding = Holding.of(sample, encoding, X, targets, settings, groups)
             columns = targets.columns(sample.targets)
         self.sample, self.encoding = sample, sample.filling(encoding)
-        self.columns = self.encoding.features(sample.matrix)
+        if encoding.scored and previous is None:
+            encoding = shrinking.pooled(self.encoding, self.matrix, sample)
+            self.encoding, self.columns = shrinking.scored(encoding, sample, columns, self.holding.folds)
+        else:
+            self.columns = self.encoding.features(sample.matrix)
         self.scaling = Scaling.learn(
             self.encoding,
             self.columns,
@@ -83,16 +105,18 @@ class Fitting:
         if breeding and breeding.refinements and spec.shape is None and settings["scale"] and spec.uses("views"):
             views += filter(None, [unskewed(rows.points[:, :5000])])
         self.task = Task(rows, spec, tuple(views), self.scaling.target_offset, self.scaling.target_scale)
+        self.relevance = Relevance(self.encoding, self.columns, self.task.target_scale)
 
     def bare_network(self, chromosome: Chromosome) -> RBFNetwork:
         group, intercept = self.scaling.group(chromosome)
         targets = self.targets
         return RBFNetwork(self.encoding, (group,), intercept, targets.names, targets.flat, targets.classes)
 
-    def run(self, X: Any, groups: Any, began: float, previous: RBFNetwork | None) -> Fit:
+    def run(self, began: float, previous: RBFNetwork | None) -> Fit:
         settings, task, max_time = self.settings, self.task, self.settings["max_time"]
-        labels = self.targets.values[:, 0] if self.targets.values.shape[1] == 1 else self.targets.values
-        folds = self.sample.folds(settings["cv"], X, labels, groups, self.targets.classes is not None)
+        folds, rehearsals = self.holding.shared_out(task.spec.method, self.is_rehearsal)
+        if rehearsals and max_time is not None and task.spec.method.breeding:
+            max_time *= 1 - rehearsal.TIME_SHARE
         streams = not self.sample.is_whole and task.spec.loss.is_squared
         to_network = cache(self.bare_network)
         log = History(task, to_network, began, settings["verbose"])
@@ -100,7 +124,7 @@ class Fitting:
             warm = self._warm_start(previous)
             inherited = None if warm is None else warm.chromosome(self.rng)
             profile = Profile.of(task.rows, task.spec)
-        budget = self._budget(began, streams)
+        budget = self._budget(began, max_time, streams)
         job = Job(task, profile, make_plan(profile, task.spec, budget), budget, log, self.rng, folds, inherited)
         threaded = settings["method"] == "exact" and len(task.rows) >= THREADED_EXACT_ROWS
         with nullcontext() if threaded else one_blas_thread(), np.errstate(all="ignore"):
@@ -111,6 +135,11 @@ class Fitting:
                     end = None if max_time is None else began + 0.95 * max_time - WRAP_UP
                     outcome.chosen.chromosome = finish_on_every_row(
                         outcome.chosen.chromosome, job, self._read, len(self.matrix), end
+                    )
+                if rehearsals and outcome.stop_reason != INTERRUPTED:
+                    outcome, warm = (
+                        rehearsal.rehearsed(outcome, task, rehearsals, settings, began, self._rehearse),
+                        None,
                     )
                 log.close(outcome.chosen.chromosome, outcome.chosen.error)
                 front = self._networks(outcome, warm)
@@ -128,6 +157,7 @@ class Fitting:
             held = held[:, 0] if self.targets.flat else held
         else:
             held = np.array(self.targets.classes)[held.argmax(axis=0)]
+        found = *self.holding.findings, *shrinking.findings(self.encoding), *self.relevance.findings()
         return Fit(
             network,
             front,
@@ -135,11 +165,30 @@ class Fitting:
             self.sample.positions[outcome.held_rows[spared]],
             held,
             outcome.stop_reason,
-            job.plan,
+            replace(job.plan, reasons=(*job.plan.reasons, *found)),
+            self.holding.groups(self.sample, len(self.matrix)),
         )
 
-    def _budget(self, began: float, streams: bool) -> Budget:
-        max_time, jobs = self.settings["max_time"], count_workers(self.settings["n_jobs"])
+    def _rehearse(self, settings: dict[str, Any], fold: Fold) -> np.ndarray:
+        """What a fit to the fold's training rows alone predicts for its held rows, in the task's units."""
+        began, order = time.perf_counter(), fold.train[self.sample.positions[fold.train].argsort()]
+        train, held = self.sample.positions[order], self.sample.positions[fold.held]
+        X, targets = self.X.iloc if hasattr(self.X, "iloc") else self.X, self.targets
+        settings, groups = rehearsal.splitting(settings, self.groups, train)
+        part = replace(targets, values=targets.values[train])
+        inner = Fitting(settings, self.described, X[train], part, self.sample.weights[order], groups)
+        inner.is_rehearsal = True
+        fit = inner.run(began, None)
+        if fit.stop_reason == INTERRUPTED:
+            raise KeyboardInterrupt
+        if targets.classes is not None:
+            return fit.network.predict_proba(X[held]).T
+        return (
+            fit.network.predict(X[held]).reshape(len(held), -1).T - self.task.target_offset
+        ) / self.task.target_scale
+
+    def _budget(self, began: float, max_time: float | None, streams: bool) -> Budget:
+        jobs = count_workers(self.settings["n_jobs"])
         if len(self.task.rows) < tuning.THREADED_ROWS and active_client() is None:
             jobs = 1
         if max_time is not None:
@@ -175,13 +224,14 @@ class Fitting:
 
         def finished(member: Member) -> RBFNetwork:
             network = self.bare_network(member.chromosome)
-            shares = relevance(network, self.columns, task.target_scale)
-            network = replace(network, coverage=coverage, input_relevance=shares)
+            network = self.relevance.marked(replace(network, coverage=coverage))
             if self.targets.classes is not None:
                 error = min(member.mistakes + optimism, 1.0)
             else:
                 error, ratio = optimism * task.rmse(member.errors), np.minimum(member.errors / measured, 1e200)
                 network = replace(network, errors=replace(errors, local=errors.local * optimism * np.sqrt(ratio)))
+                if len(member.errors) > 1 and len(task.rows) > 1:
+                    network = replace(network, target_errors=optimism * task.target_scale[:, 0] * member.errors**0.5)
             return replace(network, held_out_error=error if len(task.rows) > 1 else None)
 
         return tuple(finished(member) for member in outcome.front)

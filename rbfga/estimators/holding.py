@@ -8,7 +8,7 @@ import numpy as np
 from rbfga.estimators import serial, twins
 from rbfga.estimators.intake import Sample, Targets
 from rbfga.network.encoding import Encoding
-from rbfga.search.state.task import Fold
+from rbfga.search.state.task import Fold, Method
 from rbfga.search.state.tuning import FOLDS
 
 COMPARED_COLUMNS = 32  # enough to tell rows apart
@@ -25,9 +25,15 @@ class Holding:
     findings: tuple[str, ...] = ()
 
     @classmethod
-    def given(cls, folds: list[Fold], sample: Sample) -> "Holding":
-        at = sample.positions
-        return cls(folds, all(at[fold.train].max() < at[fold.held].min() for fold in folds))
+    def of(
+        cls, sample: Sample, encoding: Encoding, X: Any, targets: Targets, settings: dict[str, Any], groups: Any
+    ) -> tuple[Sample, "Holding"]:
+        """Also the sample that is left to fit."""
+        y, at = targets.values[:, 0] if targets.values.shape[1] == 1 else targets.values, sample.positions
+        if folds := sample.folds(settings["cv"], X, y, groups, targets.classes is not None):
+            return sample, cls(folds, all(at[fold.train].max() < at[fold.held].min() for fold in folds))
+        # An interpolant passes through every row, near copies too.
+        return (sample, cls()) if settings["method"] == "exact" else cls.found(sample, encoding, targets)
 
     @classmethod
     def found(cls, sample: Sample, encoding: Encoding, targets: Targets) -> tuple[Sample, "Holding"]:
@@ -59,6 +65,14 @@ class Holding:
         )
         shuffled = np.unique(labels, return_index=True)[1].argsort().argsort()[labels]
         return sample, cls(_folds(shuffled % FOLDS), False, labels, tuple(findings))
+
+    def shared_out(self, method: Method, is_rehearsal: bool) -> tuple[list[Fold] | None, list[Fold] | None]:
+        """The folds that guide the search, and those that need a fit of their own to give an honest error."""
+        if self.in_time:
+            # Judged on stretches, a search has too few to choose by: it does no better there, and worse between rows.
+            return None, None if is_rehearsal else self.folds
+        holds_out = method.name == "exact" or bool(method.breeding and method.breeding.refinements)
+        return self.folds, None if holds_out or is_rehearsal else self.folds
 
     def groups(self, sample: Sample, rows: int) -> np.ndarray | None:
         """What was found, as a label for each row of X; -1 for a row that was merged into another or not sampled."""

@@ -80,15 +80,16 @@ def _describe(name: str, values: pd.Series, written: dict[str, Notation]) -> Col
     if not _holds_categories(name, values):
         return Column(name, (0.0,), notation=notation_of(values, name, written))
     levels = sorted({level_text(value) for value in values.dropna().unique()})
-    if len(levels) > limits.CATEGORIES:
-        raise InputError(
-            f"Input {name!r} has {len(levels):,} categories; the limit is {limits.CATEGORIES}. "
-            "Drop it if it is an identifier, or merge its rare values."
-        )
     return Column(name, (0.0,) * len(levels), tuple(levels)) if levels else Column(name, (0.0,))
 
 
 def with_gaps_noted(encoding: Encoding, matrix: np.ndarray) -> Encoding:
+    for column in encoding.columns:
+        if len(column.fill) > limits.CATEGORIES:
+            raise InputError(
+                f"Input {column.name!r} has {len(column.fill):,} categories, and these settings give each an axis; "
+                f"the limit is {limits.CATEGORIES}. Drop it if it is an identifier, or merge its rare values."
+            )
     gaps = np.zeros(matrix.shape[1], bool)
     for part in row_blocks(len(matrix), matrix.shape[1]):
         if not np.isfinite(block := matrix[part]).all():
@@ -166,6 +167,8 @@ class Sample:
                 # Rounding must not make the fill of a constant column a second value.
                 known = values[present]
                 fill = [float(np.clip(shares @ known, known.min(), known.max())) if len(known) else 0.0]
+            elif column.scores is not None:
+                fill = list(column.fill)
             else:
                 fill = np.bincount(values[present].astype(int), shares, len(column.levels)).tolist()
             columns.append(replace(column, fill=tuple(fill)))

@@ -8,7 +8,8 @@ FEWEST_ROWS = 50
 LONGEST_LOG = 5000  # a longer one is thinned: noise that fades sooner is more than a network can memorise
 SLOW = 0.25  # a step's mean square, as a share of that between any two rows
 WANDERING_SHARE = 1 / 3  # of the inputs; among many fast ones, neighbours in time are no longer near each other
-FLATTERY = 1.3  # the RMSE on whole stretches, over that on single rows, from which it matters
+SHARED = 0.25  # the correlation of successive residuals, from which it is more than chance
+FLATTERY = 1.2  # the RMSE on whole stretches, over that on single rows, from which it matters
 NEGLIGIBLE = 0.05  # an RMSE, in the target's spreads, that leaves no noise to share
 
 
@@ -28,6 +29,8 @@ def is_logged(points: np.ndarray, targets: np.ndarray) -> bool:
         return False
     wanders = _wanders(points)
     if not wanders.any() or wanders.mean() < WANDERING_SHARE:
+        return False
+    if _shared_noise(points, targets) < SHARED:
         return False
     single, whole = _errors(points, targets)
     return whole > max(FLATTERY * single, NEGLIGIBLE)
@@ -50,6 +53,13 @@ def _wanders(points: np.ndarray) -> np.ndarray:
         turns = np.mean(moves[1:] * moves[:-1] < 0) if len(moves) > 1 else 0.0
         wanders[axis] = len(moves) > len(steps) / 5 and both_ways and (not even or turns > 0.25)
     return wanders
+
+
+def _shared_noise(points: np.ndarray, targets: np.ndarray) -> float:
+    """The largest correlation between successive residuals of a plane, with an offset for each stretch."""
+    x, y = ((one - one.mean(axis=1, keepdims=True)).reshape(-1, one.shape[2]) for one in (points, targets))
+    left = (y - x @ np.linalg.lstsq(x, y, rcond=None)[0]).reshape(targets.shape)
+    return float(((left[:, 1:] * left[:, :-1]).sum(axis=(0, 1)) / (np.square(left).sum(axis=(0, 1)) + 1e-12)).max())
 
 
 def _errors(points: np.ndarray, targets: np.ndarray) -> tuple[float, float]:

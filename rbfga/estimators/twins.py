@@ -50,6 +50,10 @@ def _reaches(points: np.ndarray, targets: np.ndarray, near: float, alike: float)
     jumps = distances[:, :-1] < near * distances[:, 1:]
     probes = probes[jumps.any(axis=1)]
     last = most - 1 - jumps[probes, ::-1].argmax(axis=1)
+    # Rows that differ in an input with few values are a sweep of that setting.
+    is_setting = levels <= max(DESIGN_LEVELS, np.sqrt(len(points)))
+    repeats = (points[probes] == points[nearest[probes, last]])[:, is_setting].all(axis=1) | (near < SPECIMEN[0])
+    probes, last = probes[repeats], last[repeats]
     # In d dimensions a jump has the chance near^d. Real inputs fill few of theirs, and lie in clumps.
     chance = 2 * near ** min(measured, 2)
     if len(probes) < max(FEWEST_TWINNED[0], (FEWEST_TWINNED[1] + chance) * len(distances)):
@@ -62,7 +66,8 @@ def _reaches(points: np.ndarray, targets: np.ndarray, near: float, alike: float)
     within, between = (
         np.linalg.norm(targets[probes] - targets[nearest[probes, rank]], axis=1) for rank in (last, last + 1)
     )
-    if not within.mean() < alike * between.mean():
+    usual = np.quantile(between, 0.9) or np.inf  # a few wild targets must not decide
+    if not within.clip(0, usual).mean() < alike * between.clip(0, usual).mean():
         return None
     reach = min(2 * np.quantile(widths, 0.9), np.median(gaps) / 2)
     return max(float(reach), 1e-9), max(2 * float(np.quantile(within, 0.9)), 1e-9)

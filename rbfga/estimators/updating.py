@@ -134,6 +134,9 @@ def _extended(
     local = np.maximum(np.sqrt(np.square(residuals / spread).mean(axis=1)) * errors.spread, errors.local.min(axis=0))
     share, before = weights.sum() / (old.counts.sum() + weights.sum()), network.held_out_error or 0.0
     overall = math.hypot(before * math.sqrt(1 - share), math.hypot(*local) * math.sqrt(share / len(local)))
+    if network.target_errors is not None:
+        each = np.hypot(network.target_errors * math.sqrt(1 - share), local * math.sqrt(share))
+        network = replace(network, target_errors=each)
     if columns.shape[1] < trust.FEWEST_ROWS:  # too few to summarise, or to vouch for a region
         return replace(network, held_out_error=overall)
     balls: dict[str, Any] = {

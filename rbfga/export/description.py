@@ -19,6 +19,7 @@ def describe(network: RBFNetwork, bases: list[Basis] | None = None) -> dict[str,
             "name": column.name,
             "levels": None if column.levels is None else list(column.levels),
             "fill": [float(value) for value in column.fill],
+            "scores": None if column.scores is None else [list(scores) for scores in column.scores],
             "had_gaps": bool(column.had_gaps),
         }
         for column in network.encoding.columns

@@ -83,7 +83,10 @@ def _features(node: _Nodes, columns: list[dict[str, Any]]) -> str:
             text = node("Gather", "categories", [next(categories)], axis=1)
             table: dict[str, Any] = {"keys_strings": list(codes), "values_int64s": list(codes.values())}
             code = node("LabelEncoder", text, domain="ai.onnx.ml", default_int64=UNKNOWN, **table)
-            value = node("Cast", node("Equal", code, np.arange(len(levels))), to=TensorProto.DOUBLE)
+            if column["scores"] is None:
+                value = node("Cast", node("Equal", code, np.arange(len(levels))), to=TensorProto.DOUBLE)
+            else:
+                value = node("Gather", column["scores"], node("Squeeze", node("Max", code, 0), [1]), axis=0)
             gap, unknown = node("Equal", code, GAP), node("Less", code, 0)
         parts.append(node("Where", unknown, column["fill"], value))
         if column["had_gaps"]:

@@ -71,7 +71,11 @@ def c_source(network: RBFNetwork) -> str:
     for i, column in enumerate(model["columns"]):
         levels = table(f"rbf_levels_{i}", column["levels"], "char *const", _c_string)
         fills = table(f"rbf_fill_{i}", column["fill"])
-        columns.append(f"    {{{len(column['levels'] or ())}, {levels}, {fills}, {column['had_gaps']:d}}},")
+        scores, sizes = (
+            table(f"rbf_scores_{i}", column["scores"]),
+            f"{len(column['levels'] or ())}, {len(column['fill'])}",
+        )
+        columns.append(f"    {{{sizes}, {levels}, {fills}, {scores}, {column['had_gaps']:d}}},")
     for i, group in enumerate(model["groups"]):
         names = ("knee", "width", "offset", "scale", "mix", "centers", "radii", "weights")
         arrays = [

@@ -101,6 +101,10 @@ def checked_array(entry: dict[str, Any], name: str, *shape: int, positive: bool 
     return array
 
 
+def _if_present(entry: dict[str, Any], name: str, *shape: int) -> np.ndarray | None:
+    return None if entry.get(name) is None else checked_array(entry, name, *shape)
+
+
 def _notation(entry: dict[str, Any] | None) -> Notation | None:
     if entry is None:
         return None
@@ -117,9 +121,13 @@ def _notation(entry: dict[str, Any] | None) -> Notation | None:
 
 def _column(entry: dict[str, Any]) -> Column:
     levels = None if entry["levels"] is None else _distinct(entry["levels"], str)
-    fill = tuple(checked_array(entry, "fill", 1 if levels is None else len(levels)).astype(float).tolist())
+    width, scores = 1 if levels is None else len(levels), None
+    if entry.get("scores") is not None:
+        width = len(entry["fill"])
+        scores = tuple(map(tuple, checked_array(entry, "scores", len(levels or ()), width).astype(float).tolist()))
+    fill = tuple(checked_array(entry, "fill", width).astype(float).tolist())
     notation = _notation(entry.get("notation"))
-    return Column(typed(entry["name"], str), fill, levels, typed(entry["had_gaps"], bool), notation)
+    return Column(typed(entry["name"], str), fill, levels, typed(entry["had_gaps"], bool), notation, scores)
 
 
 def _features(positions: Any, features: int) -> tuple[int, ...]:
@@ -219,4 +227,6 @@ def network_fields(entry: dict[str, Any], main: Any = None) -> tuple[Any, ...]:
         None if entry["held_out_error"] is None else float(checked_array(entry, "held_out_error")),
         None if entry["input_relevance"] is None else checked_array(entry, "input_relevance", len(encoding.columns)),
         typed(entry.get("centers_on_rows"), int, type(None)),
+        _if_present(entry, "target_errors", outputs),
+        _if_present(entry, "target_relevance", outputs, len(encoding.columns)),
     )

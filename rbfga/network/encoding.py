@@ -9,6 +9,8 @@ import numpy as np
 from rbfga.errors import InputError
 from rbfga.network.notation import Notation, as_numbers, check_kind
 
+OTHER = "(other)"  # the last level of a category with scores, if rare levels were pooled
+
 
 @dataclass(frozen=True)
 class Column:
@@ -16,6 +18,7 @@ class Column:
 
     A number gives one feature, with ``fill[0]`` in place of a gap. A category gives an indicator for each of
     its `levels`, with `fill` (their shares of the training rows) in place of a gap or an unknown level.
+    A category with many levels gives its level's few `scores` instead, and then `fill` is the average level's.
     If `had_gaps`, one more feature follows: 1 where the value was missing, otherwise 0.
     """
 
@@ -24,10 +27,19 @@ class Column:
     levels: tuple[str, ...] | None = None
     had_gaps: bool = False
     notation: Notation | None = None  # of a number, if it is known
+    scores: tuple[tuple[float, ...], ...] | None = None  # (levels, features)
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        """(features, levels): what each level gives."""
+        return np.eye(len(self.fill)) if self.scores is None else np.array(self.scores).T
 
     @property
     def feature_names(self) -> list[str]:
-        names = [self.name] if self.levels is None else [f"{self.name}={level}" for level in self.levels]
+        if self.scores is not None:
+            names = [f"{self.name} score {number + 1}" for number in range(len(self.fill))]
+        else:
+            names = [self.name] if self.levels is None else [f"{self.name}={level}" for level in self.levels]
         return names + [f"{self.name} missing"] * self.had_gaps
 
     def codes(self, values: Any) -> np.ndarray:
@@ -86,6 +98,11 @@ class Encoding:
     def owners(self) -> np.ndarray:
         """For each feature, the position of its column."""
         return np.repeat(range(len(self.columns)), [len(column.feature_names) for column in self.columns])
+
+    @cached_property
+    def scored(self) -> list[int]:
+        """The positions of the columns that have scores."""
+        return [position for position, column in enumerate(self.columns) if column.scores is not None]
 
     @cached_property
     def has_categories(self) -> bool:
@@ -159,14 +176,18 @@ class Encoding:
             if column.levels is None:
                 parts.append(np.where(gaps, fill, value))
             else:
-                parts.append(np.where(gaps | (value < 0), fill, value == np.arange(len(fill))[:, None]))
+                known = value >= 0
+                parts.append(np.where(known, column.table[:, np.where(known, value, 0).astype(int)], fill))
             if column.had_gaps:
                 parts.append(gaps[None])
         return np.concatenate(parts)
 
     def unfamiliar(self, rows: np.ndarray) -> np.ndarray:
-        """(rows, columns): an unknown level, or a gap in a column that had none."""
+        """(rows, columns): a gap in a column that had none, or an unknown level unless rare ones were usual."""
         unknown = np.isnan(rows) & [not column.had_gaps for column in self.columns]
         if self.has_categories:
-            unknown |= (rows < 0) & [column.levels is not None for column in self.columns]
+            unknown |= (rows < 0) & [
+                column.levels is not None and (column.scores is None or OTHER not in column.levels)
+                for column in self.columns
+            ]
         return unknown

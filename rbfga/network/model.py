@@ -42,6 +42,8 @@ class RBFNetwork(Frozen):
     held_out_error: float | None = None  # the RMSE, or the share misclassified, expected on new rows
     input_relevance: np.ndarray | None = None  # (inputs,), summing to 1
     centers_on_rows: int | None = None  # how many centres are the inputs of training rows; None if not known
+    target_errors: np.ndarray | None = None  # (outputs,): for several targets, each one's held-out RMSE
+    target_relevance: np.ndarray | None = None  # (outputs, inputs): and each one's `input_relevance`
 
     def __repr__(self) -> str:
         bases = " + ".join(dict.fromkeys(str(group.basis) for group in self.groups))
@@ -92,6 +94,20 @@ class RBFNetwork(Frozen):
         """Each input's share of the change in the output when inputs are shuffled one at a time."""
         shares = [] if self.input_relevance is None else self.input_relevance.tolist()
         return dict(zip(self.inputs, shares, strict=False))
+
+    @property
+    def error_by_target(self) -> dict[str, float | None]:
+        """`held_out_error` for each target, in its own units; None where that is not known."""
+        if self.target_errors is None:
+            return dict.fromkeys(self.targets, self.held_out_error if len(self.targets) == 1 else None)
+        return dict(zip(self.targets, self.target_errors.tolist(), strict=True))
+
+    @property
+    def relevance_by_target(self) -> dict[str, dict[str, float]]:
+        if self.target_relevance is None:
+            return {target: self.relevance if len(self.targets) == 1 else {} for target in self.targets}
+        shares = (dict(zip(self.inputs, one, strict=True)) for one in self.target_relevance.tolist())
+        return dict(zip(self.targets, shares, strict=True))
 
     @property
     def n_parameters(self) -> int:

@@ -22,9 +22,10 @@ const settled = (axis, value) =>
 
 /** The point whose features are nearest to `place`. */
 const pointAt = (place) =>
-  axes.map(({ levels, firstFeature: first }) =>
-    levels ? largest(place.slice(first, first + levels.length)) : place[first],
-  );
+  axes.map(({ levels, scores, firstFeature: first }) => {
+    if (scores) return largest(scores.map((own) => -Math.hypot(...own.map((score, k) => score - place[first + k]))));
+    return levels ? largest(place.slice(first, first + levels.length)) : place[first];
+  });
 
 const state = { point: pointAt(features(axes.map(() => NaN))), output: 0 };
 const targetRange = () => extent(goal.targets.map((target) => target[state.output]));

@@ -36,13 +36,14 @@ function createPredictor(model) {
     return columns.map((column, i) => code(column, row[i]));
   }
 
-  /** From codes: categories become indicators, and gaps are filled. */
+  /** From codes: categories become indicators or scores, and gaps are filled. */
   function features(codes) {
     const x = [];
     columns.forEach((column, i) => {
       const gap = Number.isNaN(codes[i]);
       if (column.levels === null) x.push(gap ? column.fill[0] : codes[i]);
-      else column.fill.forEach((share, level) => x.push(gap || codes[i] < 0 ? share : Number(level === codes[i])));
+      else if (gap || codes[i] < 0) x.push(...column.fill);
+      else x.push(...(column.scores?.[codes[i]] ?? column.fill.map((_, level) => Number(level === codes[i]))));
       if (column.had_gaps) x.push(Number(gap));
     });
     return x;
