@@ -49,7 +49,10 @@ MIXED = (
     category("colour", ("red", "green", "blue"), had_gaps=True),
     Column("mass", (-0.2,)),
     category("gear", ("3", "4.5")),
+)
+SCORED = (
     Column("shop", (0.0, 0.0), ("a", "b", "(other)"), True, scores=((0.7, -0.2), (-0.6, 0.4), (0.0, 0.0))),
+    Column("price", (0.2,)),
 )
 
 
@@ -129,6 +132,7 @@ NETWORKS = {
     "one column of output": replace(random_network(), flat=False),
     "outputs": random_network(groups=EVERY_GROUP, targets=("a", "b", "c")),
     "categories and gaps": random_network(MIXED, EVERY_GROUP),
+    "scored levels": random_network(SCORED, EVERY_GROUP),
     "only categories": random_network(MIXED[1::2]),
     "text classes": random_network(MIXED, EVERY_GROUP, classes=("ant", "bee", "cat")),
     "number classes": random_network(classes=(-1, 7)),

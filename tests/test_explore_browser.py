@@ -13,7 +13,7 @@ from sklearn.linear_model import Ridge, RidgeCV
 from rbfga import ModelFile, RBFRegressor, Search
 from rbfga.explore import page
 from rbfga.network.storage import Snapshot
-from tests.networks import BASES, HOSTILE, MIXED, NETWORKS, numbers, random_network, rows_for, with_group
+from tests.networks import BASES, HOSTILE, MIXED, NETWORKS, SCORED, numbers, random_network, rows_for, with_group
 
 PHONE = 360
 LINE, PLANE = random_network(numbers(1)), random_network(numbers(2))
@@ -24,6 +24,7 @@ SMALL_NETWORKS = {
     "classes on a line": random_network(numbers(1), classes=(False, True)),
     "number and category": random_network(MIXED[:2]),
     "classes of categories": random_network(MIXED[1::2], classes=("ant", "bee", "cat")),
+    "scored levels": random_network(SCORED),
     "one category": random_network(MIXED[1:2]),
     "constant": with_group(LINE, weights=np.zeros((5, 1))),
     "bare": replace(PLANE, coverage=None, errors=None, held_out_error=None, input_relevance=None),

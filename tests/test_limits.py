@@ -91,7 +91,7 @@ resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 for model, X, y in [
     (RBFRegressor(method="exact"), many, many[:, 0]),
     (RBFRegressor(), many.reshape(100, -1), many[:100, 0]),
-    (RBFRegressor(), names, many[:100_000, 0]),
+    (RBFRegressor(method="exact"), names, many[:100_000, 0]),
     (RBFRegressor(10**6), many, many[:, 0]),
     (RBFClassifier(), many, np.arange(len(many)) // 10),
 ]:

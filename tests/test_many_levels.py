@@ -37,9 +37,10 @@ def test_offsets_and_slopes_are_learned_saved_and_resumed(tmp_path):
 def test_scores_do_not_leak_into_the_error():
     X, _, (offset, _), noise = shops(6000, 100)
     y = 0.6 * offset + noise
-    model = RBFRegressor(**QUICK).fit(X[:700], y[:700])
+    model = RBFRegressor(10, method="two-stage", random_state=0).fit(X[:700], y[:700])
     assert np.any(model.network_.encoding.columns[1].scores)
-    assert model.held_out_error_ == pytest.approx(rmse(model, X[700:], y[700:]), rel=0.09)
+    assert model.held_out_error_ == pytest.approx(rmse(model, X[700:], y[700:]), rel=0.07)
+    assert model.held_out_error_ > 1.08 * rmse(model, X[:700], y[:700])  # the stored scores have seen these rows
 
 
 def test_classes_and_several_targets():

@@ -47,8 +47,10 @@ class Holding:
             findings.append(f"Rows: {len(labels) - len(firsts):,} are near copies of others, and count as repeats.")
             weights = np.bincount(labels, sample.weights)[labels[firsts]]
             sample, points, values = replace(sample.take(firsts), weights=weights), points[firsts], values[firsts]
-        order = sample.positions.argsort()
-        examined = order[serial.examined_rows(len(order))]
+        order, labels = sample.positions.argsort(), twins.specimens(points, values)
+        # A specimen's repeats, one after another, would pass for a slow process.
+        apart = order if labels is None else order[np.sort(np.unique(labels[order], return_index=True)[1])]
+        examined = apart[serial.examined_rows(len(apart))]
         if serial.is_logged(points[examined], values[examined]):
             labels = order.argsort() * STRETCHES // len(order)
             findings.append(
@@ -56,7 +58,7 @@ class Holding:
                 f"The error is that on {STRETCHES} whole stretches, each held out of a fit of its own."
             )
             return sample, cls(_folds(labels), True, labels, tuple(findings))
-        if (labels := twins.specimens(points, values)) is None:
+        if labels is None:
             return sample, cls(findings=tuple(findings))
         sizes = np.bincount(labels)
         findings.append(

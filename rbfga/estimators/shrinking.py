@@ -17,9 +17,10 @@ from rbfga.search.state.task import Fold
 from rbfga.search.state.tuning import FOLDS
 
 FEW_LEVELS, MANY_LEVELS = 10, 30  # between these, a level needs `AXIS_ROWS` to earn an axis
-AXIS_ROWS = 20
+AXIS_ROWS = 10
 FEWEST_ROWS = 5  # that a stored score may describe
 MOST_SCORES = 3
+EM_ROUNDS = 6
 CHANCE = (0.005, 1e-5)  # that an offset, or a slope, is kept in vain; products have long tails, so slopes need more
 EXPLAINING_FEATURES, SLOPES, OUTPUTS = 40, 8, 6  # the most that are used
 SPREAD = 0.5  # of the first score: an indicator's
@@ -114,7 +115,7 @@ def _covering(folds: list[Fold], rows: int) -> list[Fold]:
 @dataclass(frozen=True)
 class _Effects:
     table: np.ndarray  # (levels, effects), shrunk
-    ratios: np.ndarray  # (effects,): the variance between levels over that within; 0 for one that chance explains
+    ratios: np.ndarray  # (outputs, effects of each): the variance between levels over the noise's; 0 if by chance
 
 
 def _directions(effects: _Effects, counts: np.ndarray) -> np.ndarray:
@@ -139,7 +140,7 @@ class _Learner:
         x = _standardised(encoding.features(sample.matrix).T).clip(-4, 4)
         strength = np.abs(x.T @ self.y).max(axis=1) + np.abs(np.square(x).T @ self.y).max(axis=1) / 2
         x = x[:, np.argsort(-strength, kind="stable")[: min(EXPLAINING_FEATURES, np.count_nonzero(x.any(axis=0)))]]
-        self.sloped = x[:, :SLOPES]
+        self.sloped = np.c_[np.ones(len(x)), x[:, :SLOPES]]
         self.design = np.c_[np.ones(len(x)), x, np.abs(x), np.maximum(x - 1, 0), np.minimum(x + 1, 0)]
         self.members = {}  # (levels, rows); gaps and pooled levels belong to none
         for position in encoding.scored:
@@ -150,7 +151,7 @@ class _Learner:
 
     def effects(self, rows: np.ndarray, whole: dict[int, _Effects] | None = None) -> dict[int, _Effects]:
         """By backfitting on those rows, and shrunk as much as the `whole` sample's effects were."""
-        design, y, weights, outputs = self.design[rows], self.y[rows], self.weights[rows], self.y.shape[1]
+        design, y, weights = self.design[rows], self.y[rows], self.weights[rows]
         weighted = design.T * weights
         solver = np.linalg.inv(weighted @ design + np.diag([1e-9] + [3.0] * (design.shape[1] - 1)))
         members = {position: one[:, rows] for position, one in self.members.items()}
@@ -161,33 +162,52 @@ class _Learner:
             for position, member in members.items():
                 left += offsets[position]
                 ratios = None if whole is None else whole[position].ratios
-                found[position] = _shrunk(member, weights, left, self.sloped[rows], ratios)
-                offsets[position] = member.T @ found[position].table[:, :outputs]
+                found[position], offsets[position] = _shrunk(member, weights, left, self.sloped[rows], ratios)
                 left -= offsets[position]
         return found
 
 
 def _shrunk(
     member: csr_array, weights: np.ndarray, left: np.ndarray, x: np.ndarray, ratios: np.ndarray | None
-) -> _Effects:
-    """A level's mean of each effect, times n t / (1 + n t) for n rows and the variance ratio t."""
+) -> tuple[_Effects, np.ndarray]:
+    """A mixed model of each output in `left`, on the columns of x; and its fitted values.
+
+    A level's effects are ``(x'Wx + diag(1 / ratios))^-1 x'Wy`` over its rows. Ratios that are not given come from EM.
+    """
+    rounds = EM_ROUNDS if ratios is None else 1
+    ratios = _differing(member, weights, left, x) * 1.0 if ratios is None else ratios.copy()
+    table, fitted = np.zeros((member.shape[0], *ratios.shape)), np.zeros(left.shape)
+    present, shares = member.sum(axis=1) > 0, member.sum(axis=0) * weights
+    for output in np.flatnonzero(ratios.any(axis=1)):
+        used, y = np.flatnonzero(ratios[output]), left[:, output]
+        z = x[:, used]
+        grams = np.stack([member @ (z * (weights * one)[:, None]) for one in z.T], axis=1)
+        for remaining in reversed(range(rounds)):
+            doubts = np.linalg.inv(grams + np.diag(1 / ratios[output, used]))
+            effects = np.einsum("lij,lj->li", doubts, member @ (z * (weights * y)[:, None]))
+            fitted[:, output] = (member.T @ effects * z).sum(axis=1)
+            if remaining:
+                noise = shares @ (y * (y - fitted[:, output])) / shares.sum() + 1e-9
+                ratios[output, used] = (effects**2 / noise + doubts.diagonal(0, 1, 2))[present].mean(axis=0)
+        table[:, output, used] = effects
+    return _Effects(table.reshape(len(table), -1), ratios), fitted
+
+
+def _differing(member: csr_array, weights: np.ndarray, left: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """(outputs, columns of x): whether the effect differs between levels, by a one-way analysis of variance."""
     totals, counts = member @ weights, member.sum(axis=1)
+    levels, differing = np.count_nonzero(counts), np.zeros((left.shape[1], x.shape[1]), bool)
+    sizes = np.square(totals) / (member @ np.square(weights)).clip(1e-300)  # Kish's effective rows
 
     def means(values: np.ndarray) -> np.ndarray:
         return member @ (values * weights[:, None]) / totals.clip(1e-300)[:, None]
 
     x, inner = (values - member.T @ means(values) for values in (x, left))
-    values = np.hstack([left, (inner[:, :, None] * x[:, None]).reshape(len(x), left.shape[1] * x.shape[1])])
-    level_means = means(values)
-    deviations = level_means - totals @ level_means / max(totals.sum(), 1e-300)
-    sizes = np.square(totals) / (member @ np.square(weights)).clip(1e-300)  # Kish's effective rows
-    if ratios is None:
-        levels, rows, ratios = np.count_nonzero(counts), counts.sum(), np.zeros(values.shape[1])
-        if levels > 1:  # the one-way analysis of variance
-            squares = means(np.square(values - member.T @ level_means))
-            within = sizes @ squares / max(sizes.sum() - levels, 1) + 1e-12
-            f = sizes @ np.square(deviations) / (levels - 1) / within
-            chance = np.where(np.arange(len(f)) < left.shape[1], *CHANCE) / left.shape[1]
-            ratios = (f - 1).clip(0) * levels / sizes.sum() * (fdtrc(levels - 1, rows - levels, f) < chance)
-    trust = sizes[:, None] * ratios
-    return _Effects(deviations * trust / (1 + trust), ratios)
+    for effect in range(x.shape[1] if levels > 1 else 0):
+        values = inner * x[:, effect, None] if effect else left
+        level_means = means(values)
+        between = sizes @ np.square(level_means - totals @ level_means / totals.sum()) / (levels - 1)
+        within = sizes @ means(np.square(values - member.T @ level_means)) / max(sizes.sum() - levels, 1) + 1e-12
+        chance = fdtrc(levels - 1, counts.sum() - levels, between / within)
+        differing[:, effect] = chance < CHANCE[effect > 0] / left.shape[1]
+    return differing
