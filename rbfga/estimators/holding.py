@@ -12,6 +12,7 @@ from rbfga.search.state.task import Fold, Method
 from rbfga.search.state.tuning import FOLDS
 
 COMPARED_COLUMNS = 32  # enough to tell rows apart
+MANY_SPECIMENS = 400
 STRETCHES = 5  # of a log; each costs a fit
 
 
@@ -73,7 +74,9 @@ class Holding:
         if self.in_time:
             # Judged on stretches, a search has too few to choose by: it does no better there, and worse between rows.
             return None, None if is_rehearsal else self.folds
-        holds_out = method.name == "exact" or bool(method.breeding and method.breeding.refinements)
+        # So few specimens that a search can fit those that judge it are as good as not held out.
+        few = self.labels is not None and self.labels.max() < MANY_SPECIMENS
+        holds_out = method.name == "exact" or bool(method.breeding and method.breeding.refinements and not few)
         return self.folds, None if holds_out or is_rehearsal else self.folds
 
     def groups(self, sample: Sample, rows: int) -> np.ndarray | None:
