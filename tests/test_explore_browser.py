@@ -12,6 +12,8 @@ from sklearn.linear_model import Ridge, RidgeCV
 
 from rbfga import ModelFile, RBFRegressor, Search
 from rbfga.explore import page
+from rbfga.network.encoding import Column
+from rbfga.network.notation import Notation
 from rbfga.network.storage import Snapshot
 from tests.networks import BASES, HOSTILE, MIXED, NETWORKS, SCORED, numbers, random_network, rows_for, with_group
 
@@ -107,7 +109,8 @@ def test_controls_move_the_prediction(visit, name):
 
 
 def test_a_slider_resolves_a_small_spread_on_a_large_offset(visit):
-    network = with_group(replace(LINE, coverage=None), offset=np.array([1e9]), scale=np.array([0.25]))
+    coverage = replace(LINE.coverage, low=np.array([1e9 - 0.5]), high=np.array([1e9 + 0.5]))
+    network = with_group(replace(LINE, coverage=coverage), offset=np.array([1e9]), scale=np.array([0.25]))
     tab = visit(network)
     tab.get_by_role("slider", name="x0").fill("623")
     assert figures(tab, "prediction") == pytest.approx(network.predict([1e9 + 0.123]))
@@ -120,6 +123,7 @@ def test_every_output_is_shown_and_can_be_plotted(visit):
     before = picture(tab, "#map-plot")
     tab.select_option("#output", label="c")
     assert picture(tab, "#map-plot") != before
+    expect(tab.locator("#prediction .plotted span")).to_have_text(["c"])
 
 
 def test_many_inputs_come_most_relevant_first(visit):
@@ -219,15 +223,24 @@ def test_the_replay_steps_and_plays(visit):
     expect(tab.locator("#play")).to_have_text("Play")
 
 
-def test_a_fitted_model_replays_its_search(visit, tmp_path):
+@pytest.fixture(scope="module")
+def fitted():
     X, y = noisy_data(PLANE)
-    model = RBFRegressor(n_centers=6, search=Search(effort=0.02), random_state=0).fit(X, y)
-    model.save(tmp_path / "model.json")
-    saved = ModelFile.load(tmp_path / "model.json")
-    tab = visit(saved.network, X, y, saved.replay)
-    assert figures(tab, "playground-errors")[2] == pytest.approx(np.sqrt(np.mean((model.predict(X) - y) ** 2)))
-    tab.fill("#frame", "0")
-    assert figures(tab, "replay-facts") == pytest.approx(saved.replay[0].train_rmse)
+    y = np.c_[y, 100 * y**2]
+    return RBFRegressor(n_centers=6, search=Search(effort=0.1), random_state=0).fit(X, y).model_file(), X, y
+
+
+@pytest.mark.parametrize("with_data", [False, True], ids=["no data", "data"])
+def test_each_snapshots_error_is_that_of_the_network_and_output_drawn(visit, fitted, with_data):
+    saved, X, y = fitted
+    X, y = (X[:50], y[:50]) if with_data else (X, y)
+    tab = visit(saved.network, *((X, y) if with_data else (None, None)), saved.replay)
+    assert len(saved.replay) > 2
+    for frame, snapshot in enumerate(saved.replay):
+        tab.select_option("#output", index=frame % 2)
+        tab.fill("#frame", str(frame))
+        errors = np.sqrt(np.mean((snapshot.network.predict(X) - y) ** 2, axis=0))
+        assert figures(tab, "replay-facts") == pytest.approx(errors[frame % 2])
 
 
 @pytest.mark.parametrize("with_data", [False, True], ids=["no data", "data"])
@@ -242,6 +255,128 @@ def test_every_small_model_has_a_working_playground_on_a_phone(visit, network, w
     tab.click("#kmeans")
     assert np.isfinite(figures(tab, "playground-errors")[0])
     assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE
+
+
+def box_values(tab):
+    return [float(box.input_value()) for box in tab.get_by_role("spinbutton").all()]
+
+
+def test_after_back_the_prediction_is_for_what_the_controls_show(visit, tmp_path):
+    network = SMALL_NETWORKS["two outputs"]
+    tab = visit(network)
+    tab.get_by_role("spinbutton", name="x0").fill("1.25")
+    tab.select_option("#output", label="b")
+    tab.fill("#units", "2")
+    (tmp_path / "other.html").write_text("<p>Elsewhere")
+    tab.goto((tmp_path / "other.html").as_uri())
+    tab.go_back()
+    assert figures(tab, "prediction") == pytest.approx(network.predict(box_values(tab)))
+    expect(tab.locator("#prediction .plotted span")).to_have_text(tab.locator("#output :checked").text_content())
+    expect(tab.locator(".handle")).to_have_count(int(tab.input_value("#units")))
+
+
+def test_a_blank_box_has_no_prediction_until_it_is_left(visit):
+    tab = visit(PLANE)
+    box = tab.get_by_role("spinbutton", name="x1")
+    box.fill("1.5")
+    box.fill("")
+    assert not len(figures(tab, "prediction"))
+    expect(tab.locator("#warning")).to_have_text("Enter a number for x1")
+    box.blur()
+    assert figures(tab, "prediction") == pytest.approx(PLANE.predict([box_values(tab)[0], 1.5]))
+    expect(box).to_have_value("1.5")
+
+
+def test_inputs_beyond_the_training_data_are_named(visit):
+    tab = visit(PLANE, [[0, 0], [0, 50]], [1, 2])  # the page's rows need not be training rows
+    tab.get_by_role("slider", name="x0").fill("1000")
+    redrawn(tab)
+    expect(tab.locator("#warning")).to_be_empty()
+    tab.get_by_role("spinbutton", name="x1").fill("40")
+    expect(tab.locator("#warning")).to_have_text("Beyond the training data: x1")
+
+
+def test_dates_are_dates_and_whole_numbers_stay_whole(visit):
+    network = random_network(
+        (Column("day", (45076.5,), notation=Notation("date"), whole=True), Column("year", (2008.029,), whole=True))
+    )
+    box = {"low": np.array([44000.0, 2000]), "high": np.array([46000.0, 2015])}
+    network = with_group(
+        replace(network, coverage=replace(network.coverage, **box)),
+        offset=np.array([45000.0, 2008]),
+        scale=np.array([500.0, 4]),
+    )
+    tab = visit(network)
+    expect(tab.locator("input[type=date]")).to_have_value("2023-05-31")
+    expect(tab.get_by_role("spinbutton", name="year")).to_have_value("2008")
+    tab.fill("input[type=date]", "2023-01-01")
+    tab.get_by_role("slider", name="year").press("ArrowRight")
+    assert figures(tab, "prediction") == pytest.approx(network.predict([44927, 2009]))
+    assert tab.evaluate("ticksOf(axes[0], 5).map((tick) => [tick.value, tick.text])")[2] == [44927, "2023"]
+
+
+def test_the_keyboard_passes_the_centres_in_one_stop_and_no_control_is_covered(visit):
+    tab = visit(PLANE, width=PHONE)
+    tab.focus(".handle >> nth=0")
+    tab.keyboard.press("PageUp")
+    expect(tab.get_by_role("button", name="Centre 5")).to_be_focused()
+    tab.keyboard.press("PageDown")
+    redrawn(tab)
+    tab.keyboard.press("Tab")
+    expect(tab.locator("#units")).to_be_focused()
+
+    tab = visit(random_network(numbers(8)), width=PHONE)
+    tab.get_by_role("spinbutton").last.focus()
+    tab.evaluate("scrollBy(0, document.activeElement.getBoundingClientRect().top - 300)")
+    for _ in range(12):
+        tab.keyboard.press("Shift+Tab")
+        bar = tab.locator("#answer").bounding_box()
+        assert tab.locator(":focus").bounding_box()["y"] >= bar["y"] + bar["height"]
+
+
+def test_a_press_takes_the_nearest_centre_and_a_click_moves_none(visit):
+    network = with_group(random_network(numbers(1), [{"units": 3}]), centers=np.array([[0.0], [0.1], [3]]))
+    tab = visit(network, *noisy_data(network), width=PHONE)
+    before = figures(tab, "playground-errors")
+    for name in "Centre 1", "Centre 2", "Centre 3":
+        centre = tab.get_by_role("button", name=name)
+        centre.hover(force=True)
+        box = centre.bounding_box()
+        tab.mouse.down()
+        tab.mouse.move(box["x"] + box["width"] / 2 - 1, box["y"] + box["height"] / 2)
+        tab.mouse.up()
+        expect(centre).to_be_focused()
+    expect(tab.locator(".handle.beyond")).to_have_count(1)
+    assert figures(tab, "playground-errors").tolist() == before.tolist()
+
+
+def test_on_a_phone_nothing_moves_with_the_class_and_no_names_read_alike(visit):
+    regions = tuple(f"{way} England" for way in ("Northeast", "Northwest", "Southeast", "Southwest"))
+    network = random_network(
+        (*numbers(1), Column("region", (0.25,) * 4, regions)), classes=("a", "a very long name " * 3)
+    )
+    tab, seen = visit(network, width=PHONE), set()
+    for winner in (0, 1):
+        tab.evaluate(f"showAnswer([{1 - winner}, {winner}])")
+        seen.add(tab.locator("#answer").bounding_box()["height"])
+    assert len(seen) == 1
+    names = tab.evaluate("new Plot(byId('map-plot'), ...axes).shortenedApart(ticksOf(axes[1], 9), 40)")
+    assert len(set(names)) == 4
+
+
+def test_k_means_keeps_the_ridge_and_no_ridge_draws_no_rounding_noise(visit):
+    tab = visit(LINE, *noisy_data(LINE))
+    tab.fill("#ridge", "-4")
+    tab.fill("#units", "40")
+    tab.click("#kmeans")
+    expect(tab.locator("#ridge")).to_have_value("-4")
+    wiggles = tab.evaluate("""[8, 16, 32, 64].flatMap((stretch) => {
+        const problem = fittingProblem();
+        const { network } = fitUnits(problem, kMeansUnits(problem, 40), stretch, 0);
+        const at = (x) => network.at([x])[0];
+        return upTo(50).map((i) => Math.abs(at(i / 50) - at(i / 50 + 1e-9)));
+    })""")
+    assert max(wiggles) < 1e-4
 
 
 @pytest.mark.parametrize("name", ["hostile regressor", "hostile classifier"])

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from deap import tools
 
-from rbfga import RBFRegressor, Search
+from rbfga import RBFClassifier, RBFRegressor, Search
 
 X = np.random.default_rng(0).uniform(-3, 3, (80, 1))
 Y = np.sinc(X[:, 0]) + np.random.default_rng(1).normal(0, 0.1, 80)
@@ -33,3 +33,33 @@ def test_a_history_without_mean_fitness_goes_on_with_it():
     target = rows.sum(axis=1).rename(model.network_.targets[0])
     model.set_params(warm_start=True, search=Search(effort=0.02)).fit(rows, target)
     assert model.history_["mean_fitness"].notna().tolist()[earlier - 1 : earlier + 1] == [False, True]
+
+
+def test_snapshots_follow_one_island_and_have_each_targets_error_on_all_rows():
+    y = np.c_[Y, 1000 * np.cos(X[:, 0]) + 3000 * Y]
+    model = RBFRegressor(search=Search(effort=0.2), random_state=0).fit(X, y)
+    history, replay = model.history_, model.model_file().replay
+    assert history["island"].nunique() > 1 and len(replay) > 2
+    assert (np.diff([snapshot.generation for snapshot in replay]) > 0).all()
+    lines = [{one.weights.tobytes() for one in island["champion"]} for _, island in history.groupby("island")]
+    assert any({snapshot.network.weights.tobytes() for snapshot in replay[:-1]} <= line for line in lines)
+    for snapshot in replay:
+        assert snapshot.errors == pytest.approx(np.sqrt(np.mean((snapshot.network.predict(X) - y) ** 2, axis=0)))
+
+
+def test_a_classifiers_snapshots_are_about_as_sure_as_they_are_right():
+    labels = Y > 0.3
+    replay = RBFClassifier(4, search=Search(effort=0.05), random_state=0).fit(X, labels).model_file().replay
+    assert len(replay) > 1
+    for snapshot in replay:
+        wrong = np.mean(snapshot.network.predict(X) != labels)
+        assert snapshot.errors == pytest.approx([wrong])
+        assert snapshot.network.predict_proba(X).max(axis=1).mean() == pytest.approx(1 - wrong, abs=0.1)
+
+
+def test_whole_inputs_are_remembered(tmp_path):
+    RBFRegressor(3, method="two-stage").fit(np.c_[X, X.round()], Y).save(tmp_path / "m.json")
+    assert [column.whole for column in RBFRegressor.load(tmp_path / "m.json").network_.encoding.columns] == [
+        False,
+        True,
+    ]

@@ -11,9 +11,11 @@ from hypothesis import strategies as st
 from matplotlib.cbook import is_math_text
 
 from rbfga import InputError, plots
+from rbfga.cli.figures import accuracy_figures
 from rbfga.network.encoding import Column
+from rbfga.network.notation import Notation
 from rbfga.plots.fit import RADIUS
-from rbfga.plots.style import MOST_DOTS, label
+from rbfga.plots.style import MOST_DOTS, label, panels, units_axis
 from tests.networks import BASES, NETWORKS, mapped, numbers, random_network, rows_for, with_group
 
 
@@ -85,13 +87,90 @@ def test_confusion_has_true_classes_in_rows_and_room_for_new_ones():
     assert "50.0% misclassified" in axes.get_title()
 
 
-def test_convergence_has_a_line_for_each_island_and_phase():
-    history = {"phase": list("aaab"), "island": [0, 1, 0, 0], "evaluations": [1, 2, 3, 4], "train_rmse": [9, 8, 2, 1]}
-    (axes,) = plots.convergence_figure(history).axes
-    assert [line.get_xydata().tolist() for line in axes.lines] == [[[1, 9], [3, 2]], [[2, 8]], [[4, 1]]]
-    assert axes.get_yscale() == "log"
+HISTORY = {  # three islands, of which the last stops early
+    "phase": ["evolve"] * 5 + ["final"],
+    "island": [0, 0, 1, 1, 2, 0],
+    "generation": [0, 1, 0, 1, 0, 2],
+    "evaluations": [10, 13, 23, 27, 37, 40],
+    "train_rmse": [9, 2, 8, 3, 4, 1],
+    "best_fitness": [80, 4, 60, 9, 16, 1],
+    "mean_fitness": [90, 40, 70, 30, 50, 1],
+    "median_fitness": [85, 5, 65, 10, 20, 1],
+}
+
+
+def lines_of(figure):
+    return {line.get_label(): line.get_xydata().tolist() for line in figure.axes[0].lines}
+
+
+def test_convergence_lines_the_islands_up_by_generation():
+    figure = plots.convergence_figure(HISTORY)
+    assert lines_of(figure) == {"Champion": [[30, 8], [37, 3]], "Final network": [[40, 1]]}
+    assert (figure.axes[0].get_yscale(), figure.axes[0].get_title()) == ("log", "Median and middle half of 3 islands")
     with pytest.raises(InputError, match="history lacks"):
         plots.convergence_figure({"phase": ["a"]})
+
+
+def test_fitness_shows_the_best_and_the_mean_or_else_the_median():
+    assert lines_of(plots.fitness_figure(HISTORY)) == {
+        "Best": [[0, 60], [1, 9]],
+        "Population's mean": [[0, 70], [1, 40]],
+    }
+    without = plots.fitness_figure(HISTORY | {"mean_fitness": [None] * 6})
+    assert lines_of(without)["Population's median"] == [[0, 65], [1, 10]]
+    with pytest.raises(InputError, match="nothing evolved"):
+        plots.fitness_figure(HISTORY | {"phase": ["final"] * 6})
+
+
+def test_rows_that_were_held_out_twice_count_once():
+    figures = accuracy_figures(NETWORKS["gaussian"], np.arange(4.0), np.arange(4.0), held_out=np.array([0, 1, 0, 1]))
+    assert [figure.axes[0].get_title()[:30] for _, figure in figures] == ["2 held-out rows, 4 predictions"] * 2
+
+
+@pytest.mark.parametrize("draw", [plots.predicted_figure, plots.residuals_figure])
+def test_a_target_over_decades_has_a_log_axis_that_loses_no_prediction(draw):
+    y = np.geomspace(1, 1e6, 20)
+    axes = draw(y, np.r_[-5, y[1:]]).axes[0]
+    assert (axes.get_xscale(), len(axes.collections[0].get_offsets())) == ("log", 19)
+    assert axes.get_legend().texts[0].get_text() == "1 predicted below 0.5"
+    assert draw(np.linspace(1e-6, 1, 20), np.zeros(20)).axes[0].get_xscale() == "linear"
+
+
+def test_targets_that_are_left_out_are_counted():
+    y = np.ones((2, 50))
+    assert plots.predicted_figure(y, y, range(50)).get_suptitle() == "The first 12 of 50 targets"
+    network = random_network(numbers(1), targets=tuple("abcdefg"))
+    figure = plots.fit_figure({"": network}, output=None)
+    assert [axes.get_ylabel() for axes in figure.axes] == list("abcdef")
+    assert figure.get_suptitle() == "The first 6 of 7 targets"
+
+
+def test_the_decision_boundary_lies_above_the_units_where_classes_tie():
+    network = with_group(
+        random_network(numbers(2), [{"units": 2}], classes=("a", "b")), centers=np.eye(2) - 0.5, weights=9 * np.eye(2)
+    )
+    axes = plots.fit_figure({"": network}).axes[0]
+    boundary = max([*axes.collections, *axes.lines], key=lambda artist: artist.zorder)
+    np.testing.assert_allclose(network.predict_proba(np.vstack(boundary.get_segments())), 0.5, atol=0.01)
+
+
+def test_an_axis_of_dates_shows_dates():
+    network = random_network((Column("day", (0.0,), notation=Notation("date")),))
+    axes = plots.fit_figure({"": network}, [[43800], [45400]]).axes[0]
+    assert {tick.get_text(): tick.get_position()[0] for tick in axes.get_xticklabels()}["2023"] == 44927
+
+
+def test_the_front_has_room_for_no_units():
+    figure, (axes,) = panels()
+    units_axis(axes, [0, 1, 8])
+    places = axes.transData.transform([(size, 0) for size in axes.get_xticks()])[:, 0]
+    assert axes.get_xticks().tolist() == [0, 1, 8] and (np.diff(places) > figure.bbox.width / 20).all()
+
+
+def test_a_pdf_has_no_type_3_font(tmp_path):
+    plots.save(plots.relevance_figure({"a": 1.0}), tmp_path / "figure.pdf")
+    content = (tmp_path / "figure.pdf").read_bytes()
+    assert b"/FontFile2" in content and b"/Type3" not in content
 
 
 def test_front_marks_the_chosen_network_even_without_error():

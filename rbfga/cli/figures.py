@@ -24,7 +24,7 @@ NamedFigures = Iterator[tuple[str, "Figure"]]
 FORMATS = ("png", "pdf", "svg")
 HELD_OUT = "held-out-"
 _ACCURACY = ("predicted", "residuals", "confusion")
-_NAMES = ("convergence", "front", "relevance", "fit", *_ACCURACY, *(HELD_OUT + name for name in _ACCURACY))
+_NAMES = ("convergence", "fitness", "front", "relevance", "fit", *_ACCURACY, *(HELD_OUT + name for name in _ACCURACY))
 STAMP = "rbfga plot of "  # in each file's metadata, before the `identity` of what it shows
 
 ImageFormat = Annotated[
@@ -137,24 +137,26 @@ def model_figures(saved: "ModelFile", X: Any = None, y: Any = None, baseline: fl
     """The figures that the model file has the contents for. X and y are drawn with the fit."""
     from rbfga import plots
 
-    if any(len(column) > 1 for column in saved.history.values()):
+    if any(phase != "final" for phase in saved.history.get("phase", ())):
         yield "convergence", plots.convergence_figure(saved.history)
+    if "best_fitness" in saved.history and saved.history["phase"].count("evolve") > 1:
+        yield "fitness", plots.fitness_figure(saved.history)
     yield from front_figures(saved, baseline)
     if len(saved.network.relevance) > 1:
         yield "relevance", plots.relevance_figure(saved.network.relevance)
     if plots.can_draw_fit(saved.network):
-        yield "fit", plots.fit_figure({"": saved.network}, X, y)
+        yield "fit", plots.fit_figure({"": saved.network}, X, y, output=None)
 
 
-def accuracy_figures(network: "RBFNetwork", y: Any, predicted: Any, held_out: bool) -> NamedFigures:
-    """Held-out figures have their own names, so that those of other rows never replace them."""
+def accuracy_figures(network: "RBFNetwork", y: Any, predicted: Any, held_out: Any = None) -> NamedFigures:
+    """`held_out` has the row of each held-out prediction. Such figures have their own names, so none replaces them."""
     from rbfga import plots
 
-    prefix, rows = (HELD_OUT, "held-out rows") if held_out else ("", "rows")
+    prefix, rows, count = ("", "rows", None) if held_out is None else (HELD_OUT, "held-out rows", len(set(held_out)))
     if not len(y):
         return
     if network.classes is None:
-        yield f"{prefix}predicted", plots.predicted_figure(y, predicted, network.targets, rows)
-        yield f"{prefix}residuals", plots.residuals_figure(y, predicted, network.targets, rows)
+        yield f"{prefix}predicted", plots.predicted_figure(y, predicted, network.targets, rows, count)
+        yield f"{prefix}residuals", plots.residuals_figure(y, predicted, network.targets, rows, count)
     else:
-        yield f"{prefix}confusion", plots.confusion_figure(y, predicted, network.classes, rows)
+        yield f"{prefix}confusion", plots.confusion_figure(y, predicted, network.classes, rows, count)

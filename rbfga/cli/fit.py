@@ -189,7 +189,8 @@ def _report(model: Any, saved: "ModelFile", dataset: "Dataset", folder: PlotFold
     baselines = baseline_errors(dataset, saved.network, model.cv if hasattr(model.cv, "split") else None, model.groups_)
     if folder:  # before the tables, so that a closed pipe costs no plot
         y = dataset.y.to_numpy()
-        accuracy = accuracy_figures(saved.network, y[model.held_out_rows_], model.held_out_predictions_, held_out=True)
+        held = model.held_out_rows_
+        accuracy = accuracy_figures(saved.network, y[held], model.held_out_predictions_, held_out=held)
         figures = chain(accuracy, model_figures(saved, dataset.X, y, baselines.get(LINEAR)))
         written = folder.write(figures, identity(saved.network))
     say()

@@ -143,7 +143,7 @@ class RBFEstimator(BaseEstimator):
             if previous.held_out_error is None and previous.classes is None:
                 previous = replace(previous, held_out_error=history.searched_rmse(self.history_))
         fit = fitting.run(began, previous)
-        self._conclude(fit, RowFinder(fitting.columns, fitting.scaling.scale), previous, stored)
+        self._conclude(fit, fitting, previous, stored)
         if self.stop_reason_ == INTERRUPTED:
             raise KeyboardInterrupt
         return self
@@ -175,13 +175,15 @@ class RBFEstimator(BaseEstimator):
         check_is_fitted(self)
         return self._table(X)
 
-    def _conclude(self, fit: Fit, rows: RowFinder, previous: RBFNetwork | None, settings: dict[str, Any]) -> None:
+    def _conclude(self, fit: Fit, fitting: Fitting, previous: RBFNetwork | None, settings: dict[str, Any]) -> None:
         """Take on a new fit, while its rows are at hand, after the record of the fit that it went on from."""
+        rows = RowFinder(fitting.columns, fitting.scaling.scale)
         front = tuple(map(rows.marked, fit.front))
         network = fit.history["champion"][-1] = front[fit.front.index(fit.network)]
         goes_on = previous is not None and (previous.features, previous.targets) == (network.features, network.targets)
         whole = history.continued(self.history_ if goes_on else None, pd.DataFrame(fit.history))
-        replay = history.replay(self._replay if goes_on else (), whole.tail(len(fit.history["champion"])), rows)
+        latest = whole.tail(len(fit.history["champion"]))
+        replay = history.replay(self._replay if goes_on else (), latest, rows, fitting)
         self._adopt(replace(fit, network=network, front=front), whole, replay, settings)
 
     def _adopt(self, fit: Fit, record: pd.DataFrame, replay: tuple[Snapshot, ...], settings: dict[str, Any]) -> None:

@@ -167,6 +167,7 @@ class Sample:
                 # Rounding must not make the fill of a constant column a second value.
                 known = values[present]
                 fill = [float(np.clip(shares @ known, known.min(), known.max())) if len(known) else 0.0]
+                column = replace(column, whole=bool((known == known.round()).all()))
             elif column.scores is not None:
                 fill = list(column.fill)
             else:

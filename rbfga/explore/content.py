@@ -9,7 +9,7 @@ from rbfga.errors import InputError
 from rbfga.export.description import bases_of, describe, has_long_labels
 from rbfga.network.encoding import Column, level_text
 from rbfga.network.model import RBFNetwork
-from rbfga.network.notation import as_numbers
+from rbfga.network.notation import Notation, as_numbers
 from rbfga.network.storage import ModelFile, Snapshot
 
 MOST_ROWS = 1_500  # the playground solves on these at every move of the pointer
@@ -32,12 +32,20 @@ def page_content(model: ModelFile, X: Any, y: Any) -> dict[str, Any]:
         "heldOutError": None if network.held_out_error is None else float(network.held_out_error),
         "relevance": list(network.relevance.values()),
         "ranges": ranges.tolist(),
+        "trainingRanges": None if network.coverage is None else _ranges(network, rows[:0]).tolist(),
+        "kinds": [_kind(column.notation) for column in network.encoding.columns],
+        "targetKinds": list(map(_kind, network.encoding.targets)),
+        "whole": [column.whole for column in network.encoding.columns],
         "totalRows": total,
         "rows": np.where(np.isnan(rows), np.array(None), rows).tolist(),
         "targets": None if targets is None else targets.tolist(),
         "surface": _surface(network, ranges) if targets is None else None,
         "replay": _replay(model.replay, page_bases(model)) if len(network.inputs) <= 2 else [],
     }
+
+
+def _kind(notation: Notation | None) -> str:
+    return "number" if notation is None else notation.kind
 
 
 def _drawable(network: RBFNetwork, bases: list[Basis]) -> dict[str, Any]:
@@ -58,6 +66,7 @@ def _replay(snapshots: tuple[Snapshot, ...], bases: list[Basis]) -> list[dict[st
             "phase": snapshot.phase,
             "generation": int(snapshot.generation),
             "error": float(snapshot.train_rmse),
+            "errors": list(snapshot.errors),
             "network": _drawable(snapshot.network, bases),
         }
         for snapshot in (snapshots[position] for position in kept)

@@ -127,7 +127,8 @@ def _column(entry: dict[str, Any]) -> Column:
         scores = tuple(map(tuple, checked_array(entry, "scores", len(levels or ()), width).astype(float).tolist()))
     fill = tuple(checked_array(entry, "fill", width).astype(float).tolist())
     notation = _notation(entry.get("notation"))
-    return Column(typed(entry["name"], str), fill, levels, typed(entry["had_gaps"], bool), notation, scores)
+    whole = typed(entry.get("whole", False), bool)
+    return Column(typed(entry["name"], str), fill, levels, typed(entry["had_gaps"], bool), notation, scores, whole)
 
 
 def _features(positions: Any, features: int) -> tuple[int, ...]:

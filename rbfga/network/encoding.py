@@ -28,6 +28,7 @@ class Column:
     had_gaps: bool = False
     notation: Notation | None = None  # of a number, if it is known
     scores: tuple[tuple[float, ...], ...] | None = None  # (levels, features)
+    whole: bool = False  # whether every training value was a whole number
 
     @cached_property
     def table(self) -> np.ndarray:

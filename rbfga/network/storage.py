@@ -19,6 +19,7 @@ class Snapshot:
     generation: int
     train_rmse: float
     network: RBFNetwork
+    errors: tuple[float, ...] = ()  # on the training rows: each target's RMSE, or the share misclassified
 
 
 @dataclass(frozen=True)
@@ -75,4 +76,5 @@ def _model_file(document: dict[str, Any]) -> ModelFile:
 def _snapshot(entry: dict[str, Any], main: RBFNetwork) -> Snapshot:
     phase, generation = typed(entry["phase"], str), typed(entry["generation"], int)
     network = RBFNetwork(*network_fields(entry["network"], main))
-    return Snapshot(phase, generation, float(checked_array(entry, "train_rmse")), network)
+    errors = checked_array(entry, "errors", len(network.targets)).tolist() if entry.get("errors") else ()
+    return Snapshot(phase, generation, float(checked_array(entry, "train_rmse")), network, tuple(errors))

@@ -7,11 +7,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, NullLocator, StrMethodFormatter
 
-from rbfga.plots.style import BLACK, BLUE, GREEN, GREY, ORANGE, PALETTE, PURPLE, SKY, VERMILION, label, panels
+from rbfga.plots.style import (
+    BLACK,
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PALETTE,
+    PURPLE,
+    SKY,
+    VERMILION,
+    label,
+    legend_below,
+    panels,
+    scale_to,
+    short_number,
+    units_axis,
+)
 from rbfga.runner import Log, median_interval
 
 # By a method's name, or else by its family: the part of the name before a comma.
@@ -27,9 +41,12 @@ COLORS = {
     "rbfga": BLUE,
     "MLP": GREEN,
 }
+LINE_COLORS = (*PALETTE[:-1], GREY)  # a yellow line is too faint
 MARKERS, DASHES = "osD^vPX<", ("-", "--", ":", "-.")
 NOTE: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 8, "color": GREY}
 STEPS = 200
+MOST_BANDS = 4  # more would blend, so their intervals become bars
+BARS = 4  # along a curve
 
 
 def _color(method: str) -> str | None:
@@ -37,9 +54,11 @@ def _color(method: str) -> str | None:
 
 
 def _styles(methods: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """Methods that share a colour get other dashes. Unknown ones take the colours that are left."""
-    known = {method: _color(method) for method in methods}
-    spare = cycle([color for color in PALETTE if color not in known.values()] or PALETTE)
+    """Two methods of a family share its colour, with other dashes. The rest take the colours that are left."""
+    known: dict[str, str | None] = {}
+    for method in dict.fromkeys(methods):
+        known[method] = COLORS.get(method) or (_color(method) if [*known.values()].count(_color(method)) < 2 else None)
+    spare = cycle([*(color for color in LINE_COLORS if color not in known.values()), *LINE_COLORS])
     styles: dict[str, dict[str, Any]] = {}
     for method, own in known.items():
         color = own or next(spare)
@@ -53,33 +72,32 @@ def _finite(values: Any) -> np.ndarray:
     return np.where(np.abs(values) < 1e40, values, np.nan)
 
 
-def _scale(axis: Axis, values: Any, ticks: int = 6) -> None:
-    """A log scale where the values span enough to need one, with few and plain ticks."""
-    values = _finite(values)
-    values = values[~np.isnan(values)]
-    if not len(values) or values.min() <= 0 or values.max() < 5 * values.min():
-        axis.set_major_locator(MaxNLocator(ticks - 1, steps=[1, 2, 5, 10]))
-        return
-    axis.axes.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
-    decades = np.log10(values.max() / values.min())
-    subs = (1.0, 2.0, 5.0) if 3 * decades < ticks else (1.0, 3.0) if 2 * decades < ticks else (1.0,)
-    axis.set_major_locator(LogLocator(subs=subs, numticks=ticks + 1))
-    axis.set_minor_formatter(NullFormatter())
-    if values.min() > 1e-4 and values.max() < 1e5:
-        axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+def _with_intervals(axes: Axes, series: Sequence[tuple[Any, Sequence[Any], dict[str, Any]]]) -> None:
+    """Each is (x, (median, low, high), style). A few get bands; many get bars, which take turns along x."""
+    for position, (x, interval, style) in enumerate(series):
+        x, (median, low, high) = np.asarray(x, float), map(_finite, interval)
+        axes.plot(x, median, linewidth=1.5, **style)
+        if len(series) <= MOST_BANDS and len(x) > 1:
+            axes.fill_between(x, low, high, color=style["color"], alpha=0.16, linewidth=0)
+            continue
+        turn = (position + 0.5) / len(series)
+        if "marker" in style:
+            at, beside = np.arange(len(x)), 1 + 0.06 * (turn - 0.5)
+        else:
+            at, beside = ((np.arange(BARS) + turn) / BARS * len(x)).astype(int), 1
+        axes.vlines(x[at] * beside, low[at], high[at], style["color"], linewidth=0.9)
 
 
-def _banded(axes: Axes, x: Any, interval: Sequence[Any], **style: Any) -> None:
-    median, low, high = map(_finite, interval)
-    axes.plot(x, median, linewidth=1.5, **style)
-    axes.fill_between(x, low, high, color=style["color"], alpha=0.16, linewidth=0)
-
-
-def _legend(figure: Figure, found: list[Axes]) -> None:
-    entries = {name: handle for axes in found for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)}
-    columns = max(2, int(figure.get_figwidth() / 1.9))
-    columns = -(-len(entries) // -(-len(entries) // columns)) if entries else 1  # rows of equal length
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
+def _steps(axes: Axes, spent: np.ndarray) -> np.ndarray:
+    """Where to read the curves, on a log axis that keeps a start at 0."""
+    first = spent[spent > 0].min() if spent.any() else 1.0
+    steps = np.geomspace(first, 1.05 * max(first, spent.max()), STEPS)
+    if spent.min() > 0:
+        scale_to(axes.xaxis, steps)
+        return steps
+    axes.set_xscale("symlog", linthresh=first, linscale=0.3)
+    axes.xaxis.set_major_formatter(short_number)
+    return np.append(0, steps)
 
 
 def error_label(log: Log, problem: str) -> str:
@@ -89,26 +107,25 @@ def error_label(log: Log, problem: str) -> str:
 def curves_figure(log: Log, shown: Sequence[tuple[str, int]], against: Sequence[str] = ("seconds",)) -> Figure:
     """Convergence: the median test error of the best network so far, with its interval over the seeds.
 
-    There is a panel for each (problem, size) that is `shown`, and for each of "seconds" and "evaluations" in `against`.
+    There is a panel for each (problem, size) that is `shown`, and for each column in `against`: "seconds",
+    "evaluations" or "generation".
     """
     views = [(problem, size, column) for problem, size in shown for column in against]
     figure, found = panels(len(views), 2 if len(views) == 4 else 3, (4.3, 3.4))
     styles = _styles(log.runs["method"])
     for axes, (problem, size, column) in zip(found, views, strict=True):
         rows = log.generations[(log.generations["problem"] == problem) & (log.generations["size"] == size)]
-        spent, drawn = rows[column].astype(float).dropna(), [np.empty(0)]
+        spent, series = rows[column].astype(float).dropna().to_numpy(), []
         if len(spent):
-            steps = np.geomspace(spent[spent > 0].min(), 1.05 * spent.max(), STEPS)
+            steps = _steps(axes, spent)
             for (trial, method), _ in rows.groupby(["trial", "method"]):
-                interval = median_interval(log.leading_errors(trial, steps, column))
-                _banded(axes, steps, interval, **styles[method])
-                drawn.append(interval.median)
-            _scale(axes.xaxis, steps)
-        _scale(axes.yaxis, np.concatenate(drawn))
+                series.append((steps, median_interval(log.leading_errors(trial, steps, column)), styles[method]))
+        _with_intervals(axes, series)
+        scale_to(axes.yaxis, _finite([interval.median for _, interval, _ in series]))
         axes.margins(x=0)
         axes.set(xlabel=column.capitalize(), ylabel=error_label(log, problem))
         axes.set_title(label(problem) + f", {size} units" * bool(size), fontsize=10)
-    _legend(figure, found)
+    legend_below(figure, found)
     return figure
 
 
@@ -118,22 +135,18 @@ def sizes_figure(table: pd.DataFrame, ylabel: str = "Test RMSE", line: float | N
     figure, found = panels(len(problems), 2 if len(problems) == 4 else 3, (4.3, 3.4))
     styles, markers = _styles(table["method"]), dict(zip(table["method"].unique(), cycle(MARKERS)))
     for axes, (problem, rows) in zip(found, problems, strict=True):
+        series = []
         for method, own in rows.sort_values("size", kind="stable").groupby("method", sort=False):
             marks = {"marker": markers[method], "markersize": 4 if len(own) > 1 else 7}
-            _banded(axes, own["size"], [own["test_error"], own["low"], own["high"]], **styles[method], **marks)
+            series.append((own["size"], [own["test_error"], own["low"], own["high"]], styles[method] | marks))
+        _with_intervals(axes, series)
         if line is not None:
             axes.axhline(line, color=GREY, linewidth=0.8, linestyle="--", label="Target")
-        _scale(axes.yaxis, rows["test_error"])
-        axes.set(xscale="log", xlabel="Units", ylabel=ylabel)
-        sizes = np.unique(rows["size"])[::-1]
-        ticks = [sizes[0]]
-        for size in sizes:
-            if np.log(ticks[-1] / size) > np.log(sizes[0] / sizes[-1]) / 13:
-                ticks.append(size)
-        axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
-        axes.xaxis.set_minor_locator(NullLocator())
+        scale_to(axes.yaxis, _finite(rows["test_error"]))
+        units_axis(axes, rows["size"])
+        axes.set_ylabel(ylabel)
         axes.set_title(label(problem), fontsize=10)
-    _legend(figure, found)
+    legend_below(figure, found)
     return figure
 
 
@@ -146,24 +159,36 @@ def intervals_figure(
 ) -> Figure:
     """A dot and a bar for each method, from three `columns` of a summary, in a panel for each problem.
 
-    `line` marks a value. Methods that have no colour of their own get `others`.
+    A method that ran at several sizes has a row and a marker for each. `line` marks a value. Methods that have no
+    colour of their own get `others`.
     """
-    problems, methods = table.groupby("problem", sort=False), list(table["method"].unique())
+    table = table.assign(row=table["method"].map(label), marker=MARKERS[0])
+    if "size" in table:
+        swept = table.groupby(["problem", "method"])["size"].transform("nunique") > 1
+        table["row"] += [f", {size:g} units" * several for size, several in zip(table["size"], swept, strict=True)]
+        ranks = table.groupby(["problem", "method"])["size"].rank(method="dense").fillna(1)
+        table["marker"] = [MARKERS[int(rank - 1) % len(MARKERS)] for rank in ranks]
+    problems, names = (
+        table.groupby("problem", sort=False),
+        list(dict.fromkeys(zip(table["method"], table["row"], strict=True))),
+    )
     across = min(len(problems), 3 if len(problems) in (5, 6, 9) else 4)
-    figure, found = panels(len(problems), across, (2.3 + 1.9 / across, 0.95 + 0.2 * len(methods)))
+    figure, found = panels(len(problems), across, (2.3 + 1.9 / across, 0.95 + 0.2 * len(names)))
     for position, (axes, (problem, rows)) in enumerate(zip(found, problems, strict=True)):
         values = _finite(rows[list(columns)])
-        for method, (middle, low, high) in zip(rows["method"], values, strict=True):
-            height, color = methods.index(method), _color(method) or others
+        for (method, row, marker), (middle, low, high) in zip(
+            rows[["method", "row", "marker"]].to_numpy(), values, strict=True
+        ):
+            height, color = names.index((method, row)), _color(method) or others
             axes.plot([low, high], [height, height], color=color, linewidth=1.4, solid_capstyle="butt")
-            axes.plot(middle, height, "o", color=color, markersize=5)
+            axes.plot(middle, height, marker, color=color, markersize=5)
             if np.isnan(middle):
                 axes.text(0.5, height, "no result", transform=axes.get_yaxis_transform(), **NOTE)
         if line is not None:
             axes.axvline(line, color=BLACK, linewidth=0.8, zorder=1)
-        _scale(axes.xaxis, values, ticks=5)
-        axes.set_yticks(range(len(methods)), [label(method) * (position % across == 0) for method in methods])
+        scale_to(axes.xaxis, values, ticks=5)
+        axes.set_yticks(range(len(names)), [row * (position % across == 0) for _, row in names])
         axes.tick_params(axis="y", length=0)
-        axes.set(ylim=(len(methods) - 0.4, -0.6), xlabel=xlabel or label(problem))
+        axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=xlabel or label(problem))
         axes.set_title(label(problem) * bool(xlabel), fontsize=10)
     return figure

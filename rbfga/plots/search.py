@@ -1,51 +1,17 @@
-"""What the search did and found: convergence, the front and the inputs' relevance."""
+"""What the search found: the front and the inputs' relevance."""
 
 from collections.abc import Mapping, Sequence
-from itertools import cycle
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import PercentFormatter
 
 from rbfga.errors import InputError
 from rbfga.network.model import RBFNetwork
-from rbfga.plots.style import BLUE, GREY, PALETTE, VERMILION, label, panels, plain_log_ticks
+from rbfga.plots.style import BLUE, GREY, VERMILION, label, panels, scale_to, units_axis
 
 MOST_BARS = 25
-
-
-def _log_errors(axes: Axes, errors: np.ndarray) -> None:
-    """A log scale where the errors span enough to need one."""
-    if errors.min() > 0 and errors.max() > 4 * errors.min():
-        axes.set_yscale("log")
-        plain_log_ticks(axes.yaxis)
-
-
-def convergence_figure(history: pd.DataFrame | Mapping[str, Sequence[Any]]) -> Figure:
-    """The champion's training RMSE against evaluations: a line an island, a colour a phase."""
-    try:
-        frame = pd.DataFrame(history).astype({"phase": str, "island": str, "evaluations": float, "train_rmse": float})
-    except (KeyError, TypeError, ValueError) as error:
-        raise InputError("The history lacks phases, islands, evaluations or errors. Fit the model again.") from error
-    frame = frame[np.isfinite(frame["train_rmse"])]
-    figure, (axes,) = panels(size=(5.2, 3.6))
-    legend = {}
-    for color, (phase, records) in zip(cycle(PALETTE), frame.groupby("phase", sort=False)):
-        for _, island in records.groupby("island", sort=False):
-            size = 3.5 if len(records) > 1 else 11
-            (legend[label(phase)],) = axes.plot(
-                island["evaluations"], island["train_rmse"], ".-", color=color, linewidth=1.1, markersize=size
-            )
-    axes.set(xlabel="Evaluations", ylabel="Training RMSE of the champion")
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    axes.locator_params(axis="x", nbins=6, integer=True, min_n_ticks=1)
-    if len(frame):
-        _log_errors(axes, frame["train_rmse"].to_numpy())
-        axes.legend(legend.values(), legend, title="Phase", frameon=False, fontsize=9, title_fontsize=9)
-    return figure
 
 
 def front_figure(front: Sequence[RBFNetwork], chosen: RBFNetwork, baseline: float | None = None) -> Figure:
@@ -63,19 +29,16 @@ def front_figure(front: Sequence[RBFNetwork], chosen: RBFNetwork, baseline: floa
         )
     if baseline is not None:
         axes.plot(units[[0, -1]], [baseline] * 2, "_--", color=GREY, linewidth=1, label="Linear model")
-    axes.set(xscale="log", xlabel="Units")
-    ticks = [units[0]]
-    for size in units[1:]:
-        if np.log(size / ticks[-1]) > np.log(units[-1] / units[0]) / 14:
-            ticks.append(size)
-    axes.set_xticks(ticks, [f"{size:.0f}" for size in ticks])
-    axes.xaxis.set_minor_locator(NullLocator())
+    units_axis(axes, units)
     if chosen.classes is None:
-        axes.set_ylabel("Held-out RMSE" + (f" of {label(chosen.targets[0])}" if len(chosen.targets) == 1 else ""))
-        _log_errors(axes, errors if baseline is None else np.append(errors, baseline))
+        targets = chosen.targets
+        axes.set_ylabel(
+            "Held-out RMSE of " + (label(targets[0]) if len(targets) == 1 else f"{len(targets)} targets, pooled")
+        )
+        scale_to(axes.yaxis, errors if baseline is None else np.append(errors, baseline), ticks=8)
     else:
         axes.set(ylabel="Held-out rows misclassified", ylim=(0, None))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize=9)
     return figure
 

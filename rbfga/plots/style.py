@@ -1,15 +1,20 @@
 """The look that all figures share."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.collections import PathCollection
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
 
 from rbfga.errors import InputError
 from rbfga.files import PathLike, replacing
@@ -30,6 +35,8 @@ GREY = "#777777"
 PANEL_INCHES = (4.6, 3.6)
 LONGEST_LABEL = 40
 MOST_DOTS = 5000
+DOTS_PER_INCH = 200
+DAY_ZERO = datetime(1899, 12, 30, tzinfo=UTC)  # of the numbers that stand for dates
 
 
 def label(text: object) -> str:
@@ -53,17 +60,83 @@ def panels(
         axes.set_prop_cycle(color=PALETTE)
         axes.grid(color="#E6E6E6", linewidth=0.6)
         axes.tick_params(labelsize=9)
+        axes.ticklabel_format(scilimits=(-3, 5))
         found.append(axes)
     return figure, found
 
 
-def plain_log_ticks(axis: Axis) -> None:
-    """Label a drawn log axis 0.2, 0.5, 1 where it spans too little for powers of ten to tell much."""
-    low, high = sorted(axis.get_view_interval())
-    if high < 300 * low:
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high > 8 * low else "all"))
-        axis.set_major_formatter(StrMethodFormatter("{x:g}"))
-        axis.set_minor_formatter(NullFormatter())
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def short_number(value: float, _position: Any = None) -> str:
+    """Without mathtext, whose parser takes as long to start as a figure takes to draw."""
+    if value == 0 or 1e-3 <= abs(value) < 1e4:
+        return f"{value:.4g}"
+    return np.format_float_scientific(value, 3, trim="-", exp_digits=1).replace("+", "").replace(".e", "e")
+
+
+def spans_decades(values: np.ndarray) -> bool:
+    """Whether a linear axis would squeeze most of the values into one corner."""
+    if not len(values) or not values.min() > 0:
+        return False
+    low, high = np.quantile(values, [0.1, 0.9])
+    return bool(high > 30 * low)
+
+
+def scale_to(axis: Axis, values: Any, ticks: int = 6) -> None:
+    """A log scale where the values span enough to need one, with few and plain ticks."""
+    values = np.asarray(values, float)
+    values = values[np.isfinite(values)]
+    if not len(values) or values.min() <= 0 or values.max() < 5 * values.min():
+        axis.set_major_locator(MaxNLocator(ticks - 1, steps=[1, 2, 5, 10]))
+        return
+    axis.axes.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
+    decades = np.log10(values.max()) - np.log10(values.min())
+    subs = (1.0, 2.0, 5.0) if 3 * decades < ticks else (1.0, 3.0) if 2 * decades < ticks else (1.0,)
+    axis.set_major_locator(LogLocator(subs=subs, numticks=ticks + 1))
+    axis.set_major_formatter(FuncFormatter(short_number))
+    axis.set_minor_formatter(NullFormatter())
+    if decades > 2:  # each tick is drawn on its own, and slowly
+        axis.set_minor_locator(NullLocator())
+
+
+def units_axis(axes: Axes, sizes: Any) -> None:
+    """A log axis of sizes that has room for 0, with ticks at those of them that fit."""
+    sizes = np.unique(sizes)
+    if sizes[0] > 0:
+        axes.set_xscale("log")
+    else:
+        axes.set_xscale("symlog", linthresh=1, linscale=0.3)
+    places = np.log(sizes.clip(0.5))
+    kept = [0]
+    for position, place in enumerate(places):
+        if place - places[kept[-1]] > np.ptp(places) / 13:
+            kept.append(position)
+    axes.set_xticks(sizes[kept], [f"{size:g}" for size in sizes[kept]])
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_xlabel("Units")
+
+
+def date_ticks(axis: Axis, low: float, high: float) -> None:
+    """Label an axis of day numbers with their dates."""
+    locator = AutoDateLocator(UTC, minticks=3, maxticks=7)
+    days = np.asarray(locator.tick_values(*(DAY_ZERO + timedelta(days=end) for end in (low, high))))
+    shift = date2num(DAY_ZERO)
+    days = days[(days - shift >= low) & (days - shift <= high)]
+    formatter = ConciseDateFormatter(locator, UTC)
+    axis.set_ticks(days - shift, formatter.format_ticks(days.tolist()))
+    if len(days) and high - low < 366:  # the ticks may name no year
+        axis.set_label_text(f"{axis.get_label_text()} ({formatter.get_offset()})".removesuffix(" ()"))
+
+
+def legend_below(figure: Figure, found: Sequence[Axes]) -> None:
+    """One legend for all panels, in as few rows of equal length as fit."""
+    entries = {name: handle for axes in found for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)}
+    if entries:
+        most = max(1, int(figure.get_figwidth() / (0.6 + 0.068 * max(map(len, entries)))))
+        columns = -(-len(entries) // -(-len(entries) // most))
+        figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
 
 
 def image_format(path: PathLike) -> str:
@@ -74,12 +147,31 @@ def image_format(path: PathLike) -> str:
     return suffix
 
 
+def embedding_fonts() -> Any:
+    """A context in which fonts are written as TrueType: publishers refuse matplotlib's default, Type 3."""
+    return rc_context({"pdf.fonttype": 42, "ps.fonttype": 42})
+
+
+@contextmanager
+def laid_out(figure: Figure, dpi: float) -> Iterator[None]:
+    """With the layout solved and then held, which spares `savefig` a whole trial drawing."""
+    engine, earlier_dpi = figure.get_layout_engine(), figure.dpi
+    figure.set_dpi(dpi)
+    try:
+        if engine is not None:
+            engine.execute(figure)
+            figure.set_layout_engine(None)
+        yield
+    finally:
+        figure.set_dpi(earlier_dpi)
+        figure.set_layout_engine(engine)
+
+
 def save(figure: Figure, path: PathLike, creator: str | None = None) -> None:
     """Write a figure atomically, in the format that the suffix names. PNG, PDF and SVG can name their `creator`."""
-    with replacing(path) as temporary:
-        figure.savefig(
-            temporary, format=image_format(path), dpi=200, metadata={"Creator": creator} if creator else None
-        )
+    suffix, metadata = image_format(path), {"Creator": creator} if creator else None
+    with replacing(path) as temporary, embedding_fonts(), laid_out(figure, DOTS_PER_INCH):
+        figure.savefig(temporary, format=suffix, dpi=DOTS_PER_INCH, metadata=metadata)
 
 
 def thinned(rows: int) -> np.ndarray:

@@ -4,6 +4,8 @@ const byId = (id) => document.getElementById(id);
 
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
+  // After Back, a browser would refill the controls without telling the page.
+  if (tag === "input" || tag === "select") node.autocomplete = "off";
   node.append(...children);
   return node;
 }
@@ -64,6 +66,23 @@ function numberText(value, resolution = Math.abs(value) / 100) {
   const extreme = Math.abs(rounded) < 1e-3 || (Math.abs(rounded) >= 1e6 && digits < 5);
   return extreme ? rounded.toExponential().replace("e+", "e") : String(rounded);
 }
+
+// A date is a spreadsheet's day number, in UTC.
+const DAY = 864e5;
+const DAY_ZERO = Date.UTC(1899, 11, 30);
+const dayNumber = (milliseconds) => (milliseconds - DAY_ZERO) / DAY;
+const momentOf = (days) => Math.round(days * DAY + DAY_ZERO);
+
+/** As ISO 8601 writes it, down to the part that tells apart dates `resolution` days apart. */
+function dateText(days, resolution) {
+  const date = new Date(momentOf(days));
+  if (Number.isNaN(date.getTime())) return "n/a";
+  const length = resolution >= 365 ? 4 : resolution >= 28 ? 7 : resolution >= 1 ? 10 : resolution >= 1 / 1440 ? 16 : 19;
+  return date.toISOString().slice(0, length).replace("T", " ");
+}
+
+const valueText = (kind, value, resolution) =>
+  kind === "date" ? dateText(value, Math.min(resolution, 1)) : numberText(value, resolution);
 
 const css = (colour, opacity = 1) => `rgb(${colour.join(" ")} / ${opacity})`;
 const themed = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);

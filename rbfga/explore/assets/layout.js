@@ -9,7 +9,7 @@ function fittingProblem() {
     goal.targets.map((target) => (classes ? Number(target[0] === k) : target[k])),
   );
   // New units are round in the picture: each axis spans 1.
-  const { basis } = content.network.groups[0];
+  const basis = content.network.groups[0]?.basis ?? 0;
   const ones = points[0].map(() => 1);
   const [knee, width, offset] = upTo(3).map(() => ones.map(() => 0));
   const plain = { basis, inputs: upTo(ones.length), knee, width, offset, scale: ones, mix: null };

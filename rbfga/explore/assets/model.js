@@ -14,7 +14,8 @@ columns.forEach((column, index) => {
   const [low, high] = content.ranges[index];
   const before = axes.at(-1);
   const firstFeature = before ? before.firstFeature + before.fill.length + before.had_gaps : 0;
-  axes.push({ ...column, index, low, high, firstFeature });
+  const [kind, whole] = [content.kinds[index], content.whole[index]];
+  axes.push({ ...column, index, low, high, firstFeature, kind, whole });
 });
 
 const settled = (axis, value) =>
@@ -28,6 +29,19 @@ const pointAt = (place) =>
   });
 
 const state = { point: pointAt(features(axes.map(() => NaN))), output: 0 };
+const targetKind = (k) => content.targetKinds[k] ?? "number";
+
+/** Why the prediction at a point is not to be trusted, or "". */
+function doubtAbout(point) {
+  const beyond = axes.filter(({ index, levels }) => {
+    if (levels || !content.trainingRanges) return false;
+    const [low, high] = content.trainingRanges[index];
+    const slack = (high - low) / 500; // for the rounding of a slider's ends
+    return point[index] < low - slack || point[index] > high + slack;
+  });
+  return beyond.length ? `Beyond the training data: ${beyond.map(({ name }) => name).join(", ")}` : "";
+}
+
 const targetRange = () => extent(goal.targets.map((target) => target[state.output]));
 
 /** `at(point)` gives the targets, or the classes' shares. */

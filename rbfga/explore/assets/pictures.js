@@ -66,8 +66,8 @@ function drawRowsOnCurve(plot) {
 /** Colours the plot by the response or the winning class. Returns the range of the colours. */
 function drawMap(plot, network, point, range) {
   const { across, up, width, height } = plot;
-  const { place, group } = network.units[0];
-  const work = (place.length + 10) * network.units.length + (group.mix ? place.length ** 2 : 0);
+  const size = features(point).length;
+  const work = (size + 10) * (network.units.length + 1) + (network.units[0]?.group.mix ? size ** 2 : 0);
   const side = clamp(Math.round(Math.sqrt(MAP_WORK / work)), 32, 96);
   const grid = upTo((side + 1) ** 2).map((i) =>
     network.at(
@@ -134,7 +134,7 @@ function drawLegend(section, range) {
   } else if (range) {
     const ramp = element("i", { className: "ramp" });
     ramp.style.background = `linear-gradient(to right, ${VIRIDIS.map((colour) => css(colour))})`;
-    const [low, high] = range.map((end) => element("span", {}, numberText(end, (range[1] - range[0]) / 100)));
+    const [low, high] = range.map((end) => element("span", {}, valueText(targetKind(state.output), end, (range[1] - range[0]) / 100)));
     legend.replaceChildren(element("b", {}, outputName()), low, ramp, high);
   }
 }
@@ -196,6 +196,7 @@ function drawFit(section, network, chosen) {
   const up = axes[1] ?? {
     ...(classes ? shareAxis(0.28) : padded(range, 0.28)),
     name: classes ? "class share" : outputName(),
+    kind: targetKind(state.output),
   };
   const plot = new Plot(canvas, axes[0], up);
   if (axes.length === 2) {

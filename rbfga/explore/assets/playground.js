@@ -1,9 +1,12 @@
 // The playground's controls, and centres that can be dragged.
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
+const TURNS = { PageDown: 1, PageUp: -1 };
+const DRAG_PIXELS = 3; // a shorter move is a click
 
 const errorName = classes ? "Misclassified" : "RMSE";
-const errorText = (error) => (classes && Number.isFinite(error) ? percent(error) : numberText(error));
+const errorText = (error, resolution) =>
+  classes && Number.isFinite(error) ? percent(error) : numberText(error, resolution);
 
 function playgroundNote() {
   const target = content.surface
@@ -27,11 +30,12 @@ function setUpPlayground() {
   const handles = [];
   // Units beyond the slider's count are kept, so that sliding back restores them.
   let units, fit, plot;
+  let selected = 0; // the one centre that Tab stops at
 
   const ridgeAt = (power) => (power === Number(ridgeSlider.min) ? 0 : 10 ** power);
 
-  function startFrom(start) {
-    units = start;
+  function startFromSaved() {
+    units = savedUnits(problem);
     countSlider.value = units.length;
     radiusSlider.value = 0;
     // The strongest ridge that fits about as closely as the saved model does.
@@ -44,16 +48,36 @@ function setUpPlayground() {
     changed();
   }
 
-  function addHandle(j) {
-    const handle = element("button", {
-      className: "handle",
-      ariaLabel: `Centre ${j + 1}`,
-      onfocus: changed,
-      onblur: changed,
+  /** Handles overlap, so a press takes the nearest centre, whichever is on top. */
+  function grab(press) {
+    const gaps = handles.map((handle) => {
+      const { left, top, width, height } = handle.getBoundingClientRect();
+      return Math.hypot(left + width / 2 - press.clientX, top + height / 2 - press.clientY);
     });
-    handle.onpointerdown = (event) => handle.setPointerCapture(event.pointerId);
-    handle.onpointermove = (event) => handle.hasPointerCapture(event.pointerId) && move(j, plot.under(event));
+    const j = largest(gaps.map((gap) => -gap));
+    let dragging = false;
+    press.preventDefault();
+    handles[j].focus({ preventScroll: true });
+    handles[j].setPointerCapture(press.pointerId);
+    handles[j].onpointermove = (event) => {
+      if (!handles[j].hasPointerCapture(event.pointerId)) return;
+      dragging ||= Math.hypot(event.clientX - press.clientX, event.clientY - press.clientY) > DRAG_PIXELS;
+      if (dragging) move(j, plot.under(event));
+    };
+  }
+
+  function addHandle(j) {
+    const handle = element("button", { className: "handle", ariaLabel: `Centre ${j + 1}`, onblur: changed });
+    handle.onpointerdown = grab;
+    handle.onfocus = () => {
+      selected = j;
+      changed();
+    };
     handle.onkeydown = (event) => {
+      if (Object.hasOwn(TURNS, event.key)) {
+        event.preventDefault();
+        handles.at((j + TURNS[event.key]) % handles.length).focus();
+      }
       if (!Object.hasOwn(ARROWS, event.key)) return;
       event.preventDefault();
       const point = pointAt(units[j].place);
@@ -75,7 +99,7 @@ function setUpPlayground() {
         problem,
         units.map(({ place }) => place),
         count,
-        fit.needs,
+        fit?.needs,
       );
       units.push(...places.slice(units.length).map((place) => newUnit(problem, place, count)));
     }
@@ -87,6 +111,7 @@ function setUpPlayground() {
     handles.forEach((handle, j) => {
       const { x, y, beyond } = unitPixel(plot, units[j]);
       Object.assign(handle.style, { left: `${x}px`, top: `${y}px` });
+      handle.tabIndex = j === Math.min(selected, count - 1) ? 0 : -1;
       handle.classList.toggle("beyond", beyond);
     });
 
@@ -105,13 +130,14 @@ function setUpPlayground() {
   byId("playground-note").textContent = playgroundNote();
   countSlider.max = clamp(2 * saved.units.length, 48, MOST_UNITS);
   for (const slider of [countSlider, radiusSlider, ridgeSlider]) slider.oninput = changed;
-  const starts = { reset: () => savedUnits(problem), kmeans: () => kMeansUnits(problem, countSlider.valueAsNumber) };
-  for (const [id, start] of Object.entries(starts)) {
-    byId(id).onclick = () => {
-      startFrom(start());
-      changed();
-    };
-  }
-  startFrom(starts.reset());
+  byId("reset").onclick = () => {
+    startFromSaved();
+    changed();
+  };
+  byId("kmeans").onclick = () => {
+    units = kMeansUnits(problem, countSlider.valueAsNumber);
+    changed();
+  };
+  startFromSaved();
   return draw;
 }

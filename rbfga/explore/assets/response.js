@@ -4,29 +4,53 @@ const FIRST_INPUTS = 12;
 const SHOWN_CLASSES = 4;
 const SLIDER_STEPS = 1000;
 
+/** The least change that an input's slider makes. */
+function stepOf({ low, high, whole, kind }) {
+  const step = (high - low) / SLIDER_STEPS;
+  if (whole) return Math.max(1, Math.round(step));
+  return kind === "date" ? [1, 1 / 1440].find((unit) => unit <= step) ?? 1 / 86400 : step;
+}
+
+/** A box for a number or a date, with functions from its contents to the input's value and back. */
+function boxFor(axis) {
+  const box = element("input", { className: "box", type: "number", step: "any", ariaLabel: axis.name });
+  if (axis.kind !== "date") return { box, read: () => box.valueAsNumber, write: (value) => (box.value = value) };
+  box.type = axis.whole ? "date" : "datetime-local";
+  const write = (value) => (box.valueAsNumber = momentOf(value));
+  return { box, read: () => dayNumber(box.valueAsNumber), write };
+}
+
 /** A drop-down, or a slider and a box. `show` brings them in line with `state.point`. */
-function setterFor(axis, set) {
+function setterFor(axis, set, changed) {
   if (axis.levels) {
     const select = fillSelect(element("select", { ariaLabel: axis.name }), axis.levels, 0);
     select.oninput = () => set(Number(select.value));
-    return { controls: [select], show: (value) => (select.value = value) };
+    return { controls: [select], show: (value) => (select.value = value), isBlank: () => false };
   }
-  const step = (axis.high - axis.low) / SLIDER_STEPS;
-  const slider = element("input", { type: "range", min: 0, max: SLIDER_STEPS, ariaLabel: axis.name });
-  const box = element("input", { type: "number", step: "any", ariaLabel: axis.name });
-  slider.oninput = () => set(rounded(axis, axis.low + step * slider.valueAsNumber));
-  box.oninput = () => Number.isFinite(box.valueAsNumber) && set(box.valueAsNumber);
+  const step = stepOf(axis);
+  const low = axis.whole ? Math.ceil(axis.low) : axis.low;
+  const max = Math.floor((axis.high - low) / step + 1e-6);
+  const slider = element("input", { type: "range", min: 0, max, ariaLabel: axis.name });
+  const { box, read, write } = boxFor(axis);
+  const isBlank = () => document.activeElement === box && !Number.isFinite(read());
+  slider.oninput = () => set(rounded(axis, low + step * slider.valueAsNumber));
+  box.oninput = () => (Number.isFinite(read()) ? set(read()) : changed());
+  box.onblur = changed; // a blank box gets its last value back
   function show(value) {
-    slider.value = (value - axis.low) / step;
-    slider.ariaValueText = value;
-    if (document.activeElement !== box) box.value = value;
+    slider.value = (value - low) / step;
+    slider.ariaValueText = axis.kind === "date" ? dateText(value, Math.min(step, 1)) : value;
+    if (document.activeElement !== box) write(value);
+    box.ariaInvalid = isBlank();
   }
-  return { controls: [slider, box], show };
+  return { controls: [slider, box], show, isBlank };
 }
 
 /** The digits shown in an input's box are exactly the value that is predicted at. */
-const rounded = (axis, value) =>
-  axis.levels ? value : Number(numberText(value, (axis.high - axis.low) / SLIDER_STEPS));
+function rounded(axis, value) {
+  if (axis.levels || axis.whole) return Math.round(value);
+  const step = stepOf(axis);
+  return axis.kind === "date" ? dayNumber(momentOf(Math.round(value / step) * step)) : Number(numberText(value, step));
+}
 
 function inputCard(axis, changed) {
   let lastKnown = state.point[axis.index];
@@ -34,11 +58,12 @@ function inputCard(axis, changed) {
     state.point[axis.index] = value;
     changed();
   };
-  const setter = setterFor(axis, set);
+  const setter = setterFor(axis, set, changed);
   const missing = element("input", { type: "checkbox", oninput: () => set(missing.checked ? NaN : lastKnown) });
   const share = content.relevance[axis.index];
   const canvas = element("canvas", { role: "img", ariaLabel: `The response to ${axis.name}` });
   const heading = element("div", { className: "bar" }, element("h3", {}, axis.name));
+  if (axis.kind === "time") heading.append(element("small", {}, "in hours"));
   if (share !== undefined && axes.length > 1)
     heading.append(element("small", {}, `relevance ${Math.round(100 * share)}%`));
   if (axis.had_gaps) heading.append(element("label", {}, missing, " missing"));
@@ -56,7 +81,7 @@ function inputCard(axis, changed) {
     const plot = new Plot(canvas, { ...axis, name: "" }, up);
     if (axes.length === 1) drawRowsOnCurve(plot);
     drawSweep(plot, samples);
-    if (value !== settled(axis, value)) return;
+    if (!answer || value !== settled(axis, value)) return;
     const k = classes ? largest(answer) : state.output;
     plot.line(
       [
@@ -69,14 +94,14 @@ function inputCard(axis, changed) {
     );
     plot.dot(plot.x(value), plot.y(answer[k]), 5.5, classes ? css(classColour(k)) : themed("accent"), themed("card"));
   }
-  return { axis, draw };
+  return { axis, draw, isBlank: setter.isBlank };
 }
 
 function predictionFigures(answer) {
   if (!classes) {
     return answer.map((value, k) => {
       const [low, high] = extent(goal.targets.map((target) => target[k]));
-      return figure(targetNames[k], numberText(value, (high - low) / 1000), value);
+      return figure(targetNames[k], valueText(targetKind(k), value, (high - low) / 1000), value);
     });
   }
   const likeliest = upTo(classes.length)
@@ -86,6 +111,18 @@ function predictionFigures(answer) {
     .toSorted((a, b) => a - b)
     .map((k) => figure([swatch(classColour(k)), String(classes[k])], percent(answer[k]), answer[k]));
   return [figure(targetNames[0], String(classes[likeliest[0]])), ...shares];
+}
+
+/** `blank` is an input whose box holds no value. Nothing is predicted then, but the readout keeps its size. */
+function showAnswer(answer, blank) {
+  const [readout, warning] = ["prediction", "warning"].map(byId);
+  readout.replaceChildren(...predictionFigures(answer));
+  readout.children[state.output].classList.add("plotted");
+  readout.classList.toggle("classes", classes !== null);
+  readout.style.setProperty("--shares", readout.children.length - 1);
+  for (const value of blank ? readout.querySelectorAll("b") : []) value.replaceWith(element("b", {}, "\u2013"));
+  const wanted = blank?.kind === "date" ? "a date" : "a number";
+  warning.title = warning.textContent = blank ? `Enter ${wanted} for ${blank.name}` : doubtAbout(state.point);
 }
 
 /** Returns the function that draws the map. */
@@ -147,12 +184,13 @@ function setUpResponse() {
     more.hidden = cards.length === axes.length;
     more.textContent = `Show more inputs (${axes.length - cards.length} less relevant)`;
     const answer = saved.at(state.point);
-    byId("prediction").replaceChildren(...predictionFigures(answer));
+    const blank = cards.find((card) => card.isBlank())?.axis;
+    showAnswer(answer, blank);
     const sweeps = cards.map(({ axis }) => sweep(saved, axis, state.point, axes.length > 2 ? 80 : 400));
     // One scale for all curves, so that a flat one looks flat.
     const heights = sweeps.flat().map((sample) => sample.answer[state.output]);
-    const up = classes ? shareAxis() : padded(extent([...heights, ...targetRange()]));
-    cards.forEach((card, i) => card.draw(sweeps[i], up, answer));
+    const up = classes ? shareAxis() : { ...padded(extent([...heights, ...targetRange()])), kind: targetKind(state.output) };
+    cards.forEach((card, i) => card.draw(sweeps[i], up, blank ? null : answer));
     drawPair?.();
   }
   return draw;

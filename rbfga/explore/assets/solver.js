@@ -1,6 +1,8 @@
 // Ridge regression by QR, which unlike the normal equations survives wide, overlapping units.
 
 const DEPENDENT = 1e-12; // a column with less than this share left after projection gets no weight
+// Beside its column, a ridge is never weaker than this, or the weights would grow until their sum is rounding noise.
+const LEAST_RIDGE = 1e-20;
 
 function dot(a, b, length) {
   let total = 0;
@@ -36,7 +38,7 @@ function solveRidge(design, wanted, ridge) {
   [new Float64Array(count).fill(1), ...design].forEach((values, column) => {
     const q = extended(values);
     const used = count + column; // the ridge's rows below this are still zero
-    if (column > 0) q[used - 1] = Math.sqrt(ridge);
+    if (column > 0) q[used - 1] = Math.sqrt(Math.max(ridge, LEAST_RIDGE * dot(q, q, count)));
     const before = Math.sqrt(dot(q, q, used));
     const above = project(q, basis);
     const pivot = Math.sqrt(dot(q, q, used));
