@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from joblib import effective_n_jobs
 from typer import Argument, Option
 
-from experiments import ablation, bases, ga_vs_kmeans, initialisation, mlp, peers, size
+from experiments import ablation, bases, ga_vs_kmeans, initialisation, mlp, optimisers, peers, size
 from experiments.launching import launch
 from experiments.page import publish
 from experiments.scope import Scope, load_tables
@@ -20,6 +20,7 @@ from rbfga.cli.progress import showing_progress
 EXPERIMENTS: dict[str, Any] = {
     "ga-vs-kmeans": ga_vs_kmeans,
     "initialisation": initialisation,
+    "optimisers": optimisers,
     "size": size,
     "mlp": mlp,
     "bases": bases,

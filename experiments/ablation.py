@@ -1,56 +1,71 @@
-"""The default search with each of its parts switched off in turn, at equal time."""
+"""The default fit with each of its parts switched off in turn, at the default budget of counted work."""
 
+import numpy as np
 import pandas as pd
 
 from experiments import synthetic
-from experiments.page import Picture, Report, grid, number, tally
+from experiments.page import Picture, Report, geometric_mean, grid
 from experiments.scope import Scope
 from rbfga import Case, Log, RBFRegressor, Search, Trial, load_problem
 from rbfga.plots.comparison import intervals_figure
 from rbfga.plots.style import BLUE
+from rbfga.runner import error_ratios, paired_test
+from rbfga.runner.statistics import holm
+from rbfga.study.markup import number
 
 QUESTION = "What does each part of the search buy?"
 REFERENCE = "Memetic GA"
 KEPT_GENERATIONS = 2
-SECONDS = 1.2  # with less, not even a small table has time for several islands, and so for averaging
-FIXED_SIZE_SECONDS = 0.6
 MOST_ROWS = 2000
+TABLE_SEEDS = 2  # a made-up problem gets one
 
 
 def trials(scope: Scope) -> list[Trial]:
     tables = [case for cases in scope.tables.values() for case in cases if len(case.X) <= MOST_ROWS]
     tables = [case for case in tables if not case.classes and case.training_rows >= 100]
-    made = [make() for make in scope.some([synthetic.skewed, synthetic.collinear, synthetic.irrelevant])]
-    methods = {REFERENCE: Search()} | {f"Without {part}": Search(without=[part]) for part in Search.PARTS}
-    # At a small fixed size, a noise-free function tests the search alone.
-    sizes: list[tuple[Case, int | str]] = [
-        (case, "auto") for case in (scope.some(tables) or scope.cases("diabetes")) + made
+    runs: list[tuple[Case, int | str, int]] = [
+        *((case, "auto", TABLE_SEEDS) for case in scope.some(tables) or scope.cases("diabetes")),
+        *((make(), "auto", 1) for make in scope.some([synthetic.skewed, synthetic.collinear, synthetic.irrelevant])),
+        # At a small fixed size, a noise-free function tests the search alone.
+        *((case, load_problem(case.name).units, 1) for case in scope.cases("hwang5")),
     ]
-    sizes += [(case, load_problem(case.name).units) for case in scope.cases("mackey-glass", "hwang5")]
+    methods: dict[str, list[str]] = {REFERENCE: [], **{f"Without {part}": [part] for part in Search.PARTS}}
     return [
         Trial(
             case,
             method,
-            RBFRegressor(
-                units, search=search, max_time=scope.seconds(SECONDS if units == "auto" else FIXED_SIZE_SECONDS)
-            ),
-            scope.seeds(),
+            RBFRegressor(units, search=Search(without=without, effort=scope.effort)),
+            seeds,
+            expected_seconds=scope.default_seconds(case),
         )
-        for case, units in sizes
-        for method, search in methods.items()
+        for case, units, seeds in runs
+        for method, without in methods.items()
     ]
 
 
 def report(log: Log, summary: pd.DataFrame) -> Report:
     parts = summary[summary["method"] != REFERENCE]
+    errors = grid(log.runs, ["problem", "seed"]).drop(columns=["problem", "seed"])
+    full = errors.pop(REFERENCE)
     yield (
-        f"The default fit, at {number(summary['seconds'].median(), 2)} s, without one part. A ratio above 1, and "
-        '"worse", mean that the part helps. Without inheritance the search is plain gradient restarts. '
-        "Mackey-Glass and Hwang 5 have 12 and 16 units, and half that time; on the other problems the size evolves."
+        "The default fit without one part, on the same counted work. A ratio above 1 means that the part helps. "
+        "Without inheritance the search is plain gradient restarts. Hwang 5 has 16 units; on the other problems the "
+        f"size evolves. There are few seeds, so the test pairs all {len(full)} runs, and is corrected by Holm's method."
     )
-    yield tally(parts)
-    ratios = ("ratio", "ratio_low", "ratio_high")
-    yield Picture("parts", intervals_figure(parts, ratios, "Test RMSE / the full search's", line=1, others=BLUE))
-    yield "The median ratio on each problem; † marks p < 0.05:"
-    marked = parts["ratio"].map(number) + (parts["p"] < 0.05).map({True: "†", False: ""})
-    yield grid(parts.assign(marked=marked), "method", "problem", "marked")
+    ratios = {method: error_ratios(errors[method], full) for method in errors}
+    corrected = holm([paired_test(errors[method], full).p for method in errors])
+    yield pd.DataFrame(
+        {
+            "method": method,
+            "error ratio (geometric mean)": geometric_mean(own),
+            "range": f"{number(own.min())} to {number(own.max())}",
+            "runs made worse": int(np.sum(own > 1)),
+            "runs made better": int(np.sum(own < 1)),
+            "p": number(p, 2),
+        }
+        for (method, own), p in zip(ratios.items(), corrected, strict=True)
+    )
+    columns = ("ratio", "ratio_low", "ratio_high")
+    yield Picture("parts", intervals_figure(parts, columns, "Test RMSE / the full search's", line=1, others=BLUE))
+    yield "The median ratio on each problem:"
+    yield grid(parts, "method", "problem", "ratio")

@@ -2,18 +2,19 @@
 
 import pandas as pd
 
-from experiments.page import Picture, Report, geometric_mean, grid, number, tally
+from experiments.page import Picture, Report, geometric_mean, grid, tally
 from experiments.scope import Scope
 from rbfga import Log, RBFRegressor, Trial, load_problem
 from rbfga.plots.comparison import intervals_figure
 from rbfga.plots.style import BLUE
+from rbfga.study.markup import number
 
 QUESTION = "Which basis, and which shape of radius?"
 REFERENCE = "gaussian, spherical"
 KEPT_GENERATIONS = 2
 BASES = ("gaussian", "inverse-multiquadric", "multiquadric")
 CHOICES = [*((basis, radii) for radii in ("spherical", "elliptical") for basis in BASES), ("auto", "auto")]
-SECONDS = 0.5
+SECONDS = 0.15
 
 
 def trials(scope: Scope) -> list[Trial]:

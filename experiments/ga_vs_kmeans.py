@@ -4,29 +4,32 @@ from typing import Any
 
 import pandas as pd
 
-from experiments.page import Picture, Report, grid, number, span, tally
+from experiments.page import Picture, Report, grid, tally
 from experiments.scope import Scope
-from rbfga import Case, Log, RBFRegressor, Search, Trial, load_problem
+from rbfga import Log, RBFRegressor, Search, Trial
 from rbfga.plots.comparison import curves_figure, sizes_figure
+from rbfga.study.markup import number, span
 
 QUESTION = "Does evolution beat k-means?"
 REFERENCE = "k-means"
 KEPT_GENERATIONS = 30
+SPHERICAL = "Memetic GA, spherical"
 RESTARTS = Search(without=["inheritance"])
 METHODS: dict[str, dict[str, Any]] = {
     REFERENCE: {"method": "two-stage"},
     "Random search": {"method": "ga", "init": "random", "search": RESTARTS},
     "GA": {"method": "ga"},
+    SPHERICAL: {"basis": "gaussian", "radii": "spherical"},
     "Gradient restarts": {"search": RESTARTS},
     "Memetic GA": {},
 }
 PUBLISHED_SIZES = (25, 50, 75, 100, 125, 150)
-GRID = [  # problem, sizes, seconds
-    ("mackey-glass", (12, *PUBLISHED_SIZES), 1.5),
-    ("hwang5", (16, 8, 32), 0.5),
-    ("friedman1", (16, 8, 32), 0.5),
-    ("terrain", (16, 8, 32), 0.5),
-]
+HEADLINE = ("mackey-glass", 12)
+GRID = {  # seconds, by problem and size. An evaluation's cost grows with the square of the size.
+    "mackey-glass": {12: 0.5, 25: 0.4, 50: 0.7, 75: 1.1, 100: 1.6, 125: 2.5, 150: 4.0},
+    **{name: dict.fromkeys((16, 8, 32), 0.25) for name in ("hwang5", "friedman1", "terrain")},
+}
+CONTROLS = ("Random search", SPHERICAL)  # these run only at a problem's first size
 
 
 def trials(scope: Scope) -> list[Trial]:
@@ -35,13 +38,13 @@ def trials(scope: Scope) -> list[Trial]:
             case,
             method,
             RBFRegressor(units, max_time=None if method == REFERENCE else scope.seconds(seconds), **settings),
-            scope.seeds(),
+            scope.seeds(10 if (case.name, units) == HEADLINE else 6),
             units,
         )
-        for name, sizes, seconds in scope.some(GRID)
-        for case in [Case.of(load_problem(name))]
-        for units in scope.some(sizes, 2)
+        for case in scope.cases(*GRID)
+        for position, (units, seconds) in enumerate(scope.some(list(GRID[case.name].items()), 2))
         for method, settings in METHODS.items()
+        if position == 0 or method not in CONTROLS
     ]
 
 
@@ -50,13 +53,21 @@ def report(log: Log, summary: pd.DataFrame) -> Report:
     yield (
         "k-means has its radius and ridge tuned by leave-one-out error, and ends well within the others' time. It, "
         "random search and the classic GA use spherical Gaussians. Gradient restarts and the memetic GA also choose "
-        f"the basis and the units' shape. Against k-means, over {len(summary) // len(METHODS)} problems and sizes:"
+        "the basis and the units' shape, unless held to spherical Gaussians too. Against k-means, over "
+        f"{len(summary) - len(rivals)} problems and sizes (the two controls, over each problem's first size):"
     )
     yield tally(rivals)
-    yield "What inheritance adds. The GA against random search, and the memetic GA against gradient restarts:"
-    pairs = [("GA", "Random search"), ("Memetic GA", "Gradient restarts")]
+    yield "What each step buys, at equal time:"
+    steps = [
+        ("Evolution, without gradients", "GA", "Random search"),
+        ("Gradients", SPHERICAL, "GA"),
+        ("Free shapes", "Memetic GA", SPHERICAL),
+        ("Evolution, with gradients", "Memetic GA", "Gradient restarts"),
+    ]
     yield pd.concat(
-        [tally(log.summary(rival).query("method == @method", local_dict={"method": method})) for method, rival in pairs]
+        tally(rows[rows["method"] == method]).assign(method=f"{step}: {method} / {rival}")
+        for step, method, rival in steps
+        for rows in [log.summary(rival)]
     )
     firsts = summary.drop_duplicates("problem")
     yield Picture("convergence", curves_figure(log, list(zip(firsts["problem"], firsts["size"], strict=True))))
@@ -76,7 +87,7 @@ def report(log: Log, summary: pd.DataFrame) -> Report:
         }
         for row in summary[(summary["problem"] == problem) & (summary["size"] == units)].itertuples()
     )
-    yield Picture("sizes", sizes_figure(summary))
+    yield Picture("sizes", sizes_figure(summary[~summary["method"].isin(CONTROLS)]))
     yield "Test RMSE:"
     yield grid(summary.sort_values(["problem", "size"], kind="stable"), ["problem", "size"]).rename(
         columns={"size": "units"}

@@ -3,17 +3,18 @@
 import numpy as np
 import pandas as pd
 
-from experiments.page import Picture, Report, geometric_mean, number, span
+from experiments.page import Picture, Report, geometric_mean
 from experiments.rivals.perceptron import TimedMLP
 from experiments.scope import Scope
 from rbfga import Log, RBFRegressor, Trial
 from rbfga.plots.comparison import curves_figure
 from rbfga.runner import median_interval
+from rbfga.study.markup import number, span
 
 QUESTION = "Do RBF networks train faster than MLPs, and run slower?"
 REFERENCE = "Memetic GA"
 KEPT_GENERATIONS = 40
-SECONDS, UNITS, KMEANS_UNITS = 1.0, 32, 256
+SECONDS, UNITS, KMEANS_UNITS = 0.4, 32, 256
 SLACK = 1.1
 
 

@@ -1,7 +1,5 @@
 """The results page. An experiment rewrites the block between its two markers, and nothing outside them."""
 
-import math
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -13,8 +11,8 @@ from matplotlib.figure import Figure
 from rbfga import InputError, Log
 from rbfga.files import replacing
 from rbfga.plots import save
+from rbfga.study.markup import markdown, number
 from rbfga.tables import write_table
-from rbfga.text import printable
 
 HEAD = """# Results
 
@@ -23,7 +21,8 @@ Each section is written by the command that it names, from the log in the folder
 
 Errors are medians over seeds, on test rows that no fit saw. Brackets and bands are 95% intervals of the median, or the
 range where there are fewer than six seeds. A ratio below 1 is better than the reference. `p` is from Wilcoxon's paired
-test, uncorrected. The effect is the rank-biserial correlation: +1 if always better, -1 if always worse.
+test, uncorrected unless a section says so. The effect is the rank-biserial correlation: +1 if always better, -1 if
+always worse.
 """
 MOST_FAILURES_SHOWN = 10
 
@@ -35,16 +34,6 @@ class Picture(NamedTuple):
 
 Part: TypeAlias = str | pd.DataFrame | Picture
 Report = Iterator[Part]
-
-
-def number(value: float, digits: int = 3) -> str:
-    if not math.isfinite(value):
-        return "-" if math.isnan(value) else "∞"
-    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e7 else f"{value:#.{digits}g}".replace("e-0", "e-")
-
-
-def span(middle: float, low: float, high: float) -> str:
-    return f"{number(middle)} [{number(low)}, {number(high)}]"
 
 
 def geometric_mean(values: Any) -> float:
@@ -73,21 +62,6 @@ def tally(summary: pd.DataFrame) -> pd.DataFrame:
         }
         for method, rows in summary.dropna(subset="ratio").groupby("method", sort=False)
     )
-
-
-def escaped(text: object) -> str:
-    """The user's text, never read as Markdown or HTML."""
-    return re.sub(r"[\\`*|$&]|<(?! )|\[(?=.*\]\()|(?<!\w)_|_(?!\w)", r"\\\g<0>", " ".join(printable(text).split()))
-
-
-def _cell(value: Any) -> str:
-    return number(value) if isinstance(value, float) else f"{value:,}" if isinstance(value, int) else escaped(value)
-
-
-def markdown(table: pd.DataFrame) -> str:
-    rule = ["---:" if pd.api.types.is_numeric_dtype(kind) else "---" for kind in table.dtypes]
-    body = [list(map(_cell, row)) for row in table.astype(object).itertuples(index=False)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in [list(map(escaped, table.columns)), rule, *body])
 
 
 def _provenance(name: str, log: Log) -> Report:

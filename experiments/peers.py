@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from experiments.page import Picture, Report, escaped, geometric_mean, grid, number
+from experiments.page import Picture, Report, geometric_mean, grid
 from experiments.rivals import classifiers, kernels, regressors
 from experiments.rivals.peer import Peer
 from experiments.scope import Scope, shortened
 from rbfga import Case, Log, RBFClassifier, RBFRegressor, Search, Trial
 from rbfga.plots.comparison import intervals_figure
 from rbfga.runner import error_ratios, paired_test
+from rbfga.study.markup import escaped, number
 
 QUESTION = "How does it compare with other libraries?"
 REFERENCE = "rbfga"
 KEPT_GENERATIONS = 2
-SHORT_SECONDS = 2.0
+SHORT_SECONDS = 0.5
 ROWS = (250, 1000, 3000, 8000, 16_000, 40_000)
 # The function that fits it, the library that it needs, and roughly its seconds at each of ROWS.
 Entry = tuple[Any, str, tuple[float, ...]]
@@ -38,7 +39,7 @@ CLASSIFIERS: dict[str, Entry] = {
     "LightGBM": (classifiers.lightgbm, "lightgbm", (0.2, 0.6, 1, 2.5, 4, 8)),
     "MLP": (classifiers.mlp, "sklearn", (0.3, 0.6, 2, 3, 6, 12)),
 }
-OUR_SECONDS = (5, 8, 11, 23, 42, 55)
+OUR_SECONDS = (1, 2, 3, 6, 9, 12)
 COSTS = {"seconds": "Seconds to fit", "predict_microseconds": "µs a prediction", "parameters": "Numbers in the model"}
 
 
@@ -49,7 +50,7 @@ def _trials(scope: Scope, case: Case, seeds: int) -> list[Trial]:
 
     ours, short = RBFClassifier if case.classes else RBFRegressor, scope.seconds(SHORT_SECONDS)
     return [
-        trial(REFERENCE, ours(search=Search(effort=0.05)) if scope.quick else ours(), OUR_SECONDS),
+        trial(REFERENCE, ours(search=Search(effort=scope.effort)) if scope.quick else ours(), OUR_SECONDS),
         Trial(case, f"rbfga, {short:g} s", ours(max_time=short), scope.seeds(seeds)),
         *(
             trial(name, Peer(train, case.classes, library), seconds)

@@ -7,12 +7,16 @@ from typing import TypeVar
 
 import numpy as np
 
-from rbfga import Case, InputError, load_problem
+from rbfga import Case, InputError, Trial, load_problem
+from rbfga.search.state.tuning import WORK
+from rbfga.study import Study
 from rbfga.tables import read_table, select
 
 Item = TypeVar("Item")
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".xlsx", ".parquet")
 QUICK_ROWS = 200
+QUICK_BUDGETS = {"max_time": 0.05, "search.evaluations": 200}
+STUDIES = Path(__file__).resolve().parents[1] / "studies"
 
 
 @dataclass(frozen=True)
@@ -22,11 +26,31 @@ class Scope:
     quick: bool = False
     tables: dict[str, list[Case]] = field(default_factory=dict)
 
-    def seeds(self, count: int = 10) -> int:
+    def seeds(self, count: int = 6) -> int:
         return min(count, 2) if self.quick else count
 
     def seconds(self, budget: float) -> float:
-        return 0.15 if self.quick else budget
+        return min(budget, 0.1) if self.quick else budget
+
+    @property
+    def effort(self) -> float:
+        return 0.05 if self.quick else 1.0
+
+    def default_seconds(self, case: Case) -> float:
+        """A guess at a fit on the default work budget."""
+        return self.effort * float(np.interp(case.training_rows, list(WORK), list(WORK.values())))
+
+    def study(self, name: str, expected_seconds: float | None = None) -> list[Trial]:
+        """The trials of a file in studies/."""
+        study = Study.load(STUDIES / f"{name}.toml")
+        small = {key: value for key, value in QUICK_BUDGETS.items() if self.quick and key in study.shared}
+        study = replace(
+            study, problems=self.some(study.problems), seeds=self.seeds(study.seeds), shared=study.shared | small
+        )
+        return [
+            replace(trial, expected_seconds=0.02 if trial.estimator.method == "two-stage" else expected_seconds)
+            for trial in study.trials()
+        ]
 
     def some(self, items: Sequence[Item], quick: int = 1) -> list[Item]:
         """All the items, or for a quick run the first few."""

@@ -3,18 +3,20 @@
 import numpy as np
 import pandas as pd
 
-from experiments.page import Picture, Report, grid, number
+from experiments.page import Picture, Report, grid
 from experiments.scope import Scope
 from experiments.synthetic import waves
 from rbfga import Case, Log, RBFRegressor, Trial
 from rbfga.plots.comparison import sizes_figure
 from rbfga.runner import median_interval
+from rbfga.study.markup import number
 
 QUESTION = "How many units does it take?"
 REFERENCE = "k-means"
 KEPT_GENERATIONS = 2
 CURVES = ("hwang5", "friedman1")
 INPUTS = (1, 5, 2, 3, 10, 20)
+SEEDS = 3
 TARGET = 0.1  # of the target's spread, which is 1 for `waves`
 
 
@@ -31,13 +33,13 @@ def _sweep(scope: Scope, case: Case, most_evolved: int, seconds: float) -> list[
                 case,
                 REFERENCE,
                 RBFRegressor(units, method="two-stage"),
-                scope.seeds(),
+                scope.seeds(SEEDS),
                 units,
-                expected_seconds=0.02 + units / 800,
+                expected_seconds=0.01 + units / 1500,
             )
             for units in sizes
         ),
-        *(Trial(case, "Memetic GA", model, scope.seeds(), units) for units, model in evolved),
+        *(Trial(case, "Memetic GA", model, scope.seeds(SEEDS), units) for units, model in evolved),
     ]
 
 
@@ -45,11 +47,11 @@ def trials(scope: Scope) -> list[Trial]:
     found = []
     for case in scope.cases(*CURVES):
         exact = Trial(
-            case, "Exact", RBFRegressor(method="exact"), scope.seeds(), case.training_rows, expected_seconds=0.5
+            case, "Exact", RBFRegressor(method="exact"), scope.seeds(SEEDS), case.training_rows, expected_seconds=0.3
         )
-        found += [*_sweep(scope, case, 128, 0.5), exact]
+        found += [*_sweep(scope, case, 128, 0.25), exact]
     for inputs in sorted(scope.some(INPUTS, 2)):
-        found += _sweep(scope, waves(inputs), 64, 0.4)
+        found += _sweep(scope, waves(inputs), 64, 0.15)
     return found
 
 

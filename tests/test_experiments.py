@@ -9,10 +9,11 @@ from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 
 from experiments import ablation, peers
 from experiments.__main__ import EXPERIMENTS, RESULTS, main
-from experiments.page import markdown, with_block
+from experiments.page import with_block
 from experiments.rivals.kernels import evidence
 from experiments.scope import Scope
 from rbfga import InputError, Log, Search
+from rbfga.study.markup import markdown
 
 
 def run(*arguments):
@@ -48,12 +49,12 @@ def test_all_experiments_run_quickly_and_keep_the_pages_prose(tmp_path):
     assert (out / "README.md").read_text() == edited
 
 
-def test_the_full_grids_have_ten_seeds_and_equal_seconds():
+def test_the_full_grids_have_equal_seconds_and_the_ablation_has_the_default_budget():
     for experiment in set(EXPERIMENTS.values()) - {peers}:
         trials = experiment.trials(Scope())
         timed = {(one.case.name, one.size, one.estimator.max_time) for one in trials if one.estimator.max_time}
-        assert min(trial.seeds for trial in trials) >= 10
         assert len(timed) == len({entry[:2] for entry in timed})
+    assert {(one.estimator.max_time, one.estimator.search.effort) for one in ablation.trials(Scope())} == {(None, 1)}
     switched = {part for trial in ablation.trials(Scope()) for part in trial.estimator.search.without}
     assert switched == set(Search.PARTS)
 

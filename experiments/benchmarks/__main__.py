@@ -12,12 +12,13 @@ from typer import Argument, Option
 from experiments.__main__ import RESULTS, ROOT
 from experiments.benchmarks.figures import Figure
 from experiments.launching import launch
-from experiments.page import markdown, number, with_block
+from experiments.page import with_block
 from experiments.scope import Scope, load_tables
 from rbfga import InputError
 from rbfga.cli.console import note
 from rbfga.files import check_writable, replacing
 from rbfga.runner.provenance import environment
+from rbfga.study.markup import markdown, number
 
 BENCHMARKS = ("evaluation", "prediction", "direct", "workers", "scale", "trust")
 HEAD = """# Speed, scale and trust

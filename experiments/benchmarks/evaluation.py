@@ -12,7 +12,6 @@ from sklearn.preprocessing import scale
 
 from experiments.benchmarks import textbook
 from experiments.benchmarks.figures import Figure, Figures, agreement, best_seconds, cost, duration, speed_up
-from experiments.page import number
 from experiments.scope import Scope
 from rbfga import RBFRegressor, Search, load_problem
 from rbfga.core import design
@@ -23,6 +22,7 @@ from rbfga.search.evolve import fitness
 from rbfga.search.state.chromosome import Chromosome, Traits
 from rbfga.search.state.evaluation import fit_weights
 from rbfga.search.state.rows import Rows
+from rbfga.study.markup import number
 
 RIDGE = 1e-6
 TITLE = "Fitness evaluation"

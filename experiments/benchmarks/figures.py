@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from experiments.page import number
 from experiments.scope import Scope
+from rbfga.study.markup import number
 
 
 class Figure(NamedTuple):

@@ -7,9 +7,9 @@ from sklearn.metrics import root_mean_squared_error
 
 from experiments.benchmarks.figures import Figure, Figures, error_ratio
 from experiments.benchmarks.fresh import fit_afresh
-from experiments.page import number
 from experiments.scope import Scope
 from rbfga.problems import friedman1
+from rbfga.study.markup import number
 
 TITLE = "Scale"
 GROWTH_EFFORT = 0.1

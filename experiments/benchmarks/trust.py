@@ -5,10 +5,11 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import root_mean_squared_error
 
 from experiments.benchmarks.figures import Figure, Figures, error_ratio
-from experiments.page import geometric_mean, number
+from experiments.page import geometric_mean
 from experiments.scope import Scope
 from rbfga import Case, RBFRegressor, Search, load_problem
 from rbfga.problems import friedman1
+from rbfga.study.markup import number
 
 TITLE = "Trust"
 SETUP = """Default fits with `n_jobs=2` and one seed. Each table is split once, with a fifth of its rows for the test,

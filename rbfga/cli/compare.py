@@ -1,21 +1,20 @@
 """`rbfga compare`."""
 
 import math
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Exit, Option
+from typer import Option
 
 from rbfga import limits
 from rbfga.cli.console import note, say, show_table
 from rbfga.cli.figures import ImageFormat, NamedFigures, PlotFolder, announce, identity
-from rbfga.cli.interrupts import INTERRUPTED, one_interrupt
+from rbfga.cli.interrupts import one_interrupt
 from rbfga.cli.options import Columns, DataSource, Jobs, Reading, Scheduler, Seed, workers
 from rbfga.cli.outputs import check_ours
 from rbfga.cli.privacy import warn_of_rows
-from rbfga.cli.progress import showing_progress
-from rbfga.errors import InputError
+from rbfga.cli.trials import refuse_failures, run_showing_progress
 from rbfga.files import check_writable
 
 if TYPE_CHECKING:
@@ -26,9 +25,29 @@ METHODS: dict[str, dict[str, Any]] = {
     BASELINE: {"method": "two-stage"},
     "GA, random start": {"method": "ga", "init": "random"},
     "GA, k-means start": {"method": "ga"},
+    "Memetic GA, spherical": {"method": "memetic", "basis": "gaussian", "radii": "spherical"},
+    "Gradient restarts": {"method": "memetic", "search__without": ["inheritance"]},
     "Memetic GA": {"method": "memetic"},
 }
+GAINS = {  # a method, and its rival that lacks only that
+    "Moving centres": ("GA, k-means start", BASELINE),
+    "Gradients": ("Memetic GA, spherical", "GA, k-means start"),
+    "Free shapes": ("Memetic GA", "Memetic GA, spherical"),
+    "Evolution": ("Memetic GA", "Gradient restarts"),
+}
 UNITS = 16
+
+
+def _option(metavar: str, help: str) -> Any:
+    return Option(metavar=metavar, help=help, rich_help_panel="Every search (by default, its own)")
+
+
+@dataclass(frozen=True)
+class Breeding:
+    population: Annotated[int | None, _option("N", "Networks in a population.")] = None
+    generations: Annotated[int | None, _option("N", "Stop after this many, or at --max-time.")] = None
+    crossover_rate: Annotated[float | None, _option("RATE", "The chance that a child is crossed.")] = None
+    mutation_rate: Annotated[float | None, _option("RATE", "The chance that a child is mutated.")] = None
 
 
 @one_interrupt()
@@ -41,7 +60,7 @@ def compare(
         int | None,
         Option(metavar="K", min=1, max=limits.UNITS, help="Units.", show_default=f"the problem's, or {UNITS}"),
     ] = None,
-    max_time: Annotated[float, Option(metavar="SECONDS", help="The time for each fit.")] = 1.5,
+    max_time: Annotated[float, Option(metavar="SECONDS", help="The time for each fit.")] = 0.9,
     seeds: Annotated[int, Option(metavar="N", min=1, help="How many fits each method gets.")] = 10,
     seed: Seed = 0,
     time_series: Annotated[
@@ -51,17 +70,18 @@ def compare(
     scheduler: Scheduler = None,
     image_format: ImageFormat = "png",
     *,
+    breeding: Breeding,
     columns: Columns,
     reading: Reading,
 ) -> None:
-    """Compare tuned k-means, the classic GA and the memetic GA on DATA, at equal size and time, over several seeds."""
-    from rbfga import RBFClassifier, RBFRegressor
-    from rbfga.runner import Log, Trial, run_trials
+    """Compare k-means, the classic GA, gradient restarts and the memetic GA on DATA, at equal size and time."""
+    from rbfga import RBFClassifier, RBFRegressor, Search
+    from rbfga.runner import Log, Trial
     from rbfga.search.state.settings import check_positive
     from rbfga.tables import write_table
 
     check_positive("--max-time", max_time)
-    n_jobs = workers(jobs, scheduler)
+    n_jobs, search = workers(jobs, scheduler), Search(**asdict(breeding))
     case, usual_units = _case(data, columns, reading, time_series)
     folder = PlotFolder.checked(out, Path(data), image_format, default=Path(f"compare-{case.name}"))
     Log.prepare(folder.path, data)
@@ -72,17 +92,13 @@ def compare(
 
     units, kind = centers or usual_units, RBFClassifier if case.classes else RBFRegressor
     trials = [
-        Trial(case, name, kind(units, max_time=max_time, **settings), seeds, units, keep_network=True, first_seed=seed)
+        Trial(case, name, model, seeds, units, keep_network=True, first_seed=seed)
         for name, settings in METHODS.items()
+        for model in [kind(units, max_time=max_time, search=search).set_params(**settings)]
     ]
     trials[0] = replace(trials[0], expected_seconds=0.05 * max_time)
     note(f"{len(trials)} methods, {seeds} seed(s), {units} units, at most {max_time:g} s a fit.")
-    try:
-        with showing_progress("Comparing") as update:
-            log = run_trials(trials, folder.path / ".runs", n_jobs=n_jobs, scheduler=scheduler, progress=update)
-    except KeyboardInterrupt:
-        note("Interrupted. The finished runs are kept: the same command goes on from them.")
-        raise Exit(INTERRUPTED) from None
+    log = run_showing_progress(trials, folder.path, n_jobs, scheduler)
     log.save(folder.path)
     write_table(log.summary(BASELINE), summary_file)
     split = case.split(seed)
@@ -92,9 +108,7 @@ def compare(
     note(f"Wrote the log and summary.csv to {folder.path}")
     announce(written)
     warn_of_rows(folder.path, log.networks.values(), "To keep rows private, share only its CSVs and convergence plot.")
-    if len(failures := log.failures):
-        first = failures.iloc[0]
-        raise InputError(f"{len(failures)} run(s) failed, as runs.csv lists. {first['method']}: {first['failure']}")
+    refuse_failures(log)
 
 
 def _case(data: str, columns: Columns, reading: Reading, time_series: bool) -> tuple["Case", int]:
@@ -179,8 +193,15 @@ def _show(log: "Log") -> None:
     show_table(["Method", measure, "Spread", "Units", "Parameters", "Seconds"], costs, left=[0])
     say()
     show_table([f"Against {BASELINE}", "Error ratio", "Effect", "p", "Evaluations"], tests, left=[0])
+    gains = [
+        (gain, f"{method} / {rival}", text(row["ratio"], "#.3g"), f"{row['p']:.2g}")
+        for gain, (method, rival) in GAINS.items()
+        for row in [log.summary(rival).set_index("method").loc[method]]
+    ]
+    say()
+    show_table(["What it buys", "Errors compared", "Ratio", "p"], gains, left=[0, 1])
     seeds = summary["seeds"][0]
     say(
         f"\nMedians of {seeds} seed(s). The spread is {'their range' if seeds < 6 else 'a 95% interval of the median'}."
     )
-    say("p: Wilcoxon's paired test. Effect: +1 if always better, -1 if always worse.\n")
+    say("p: Wilcoxon's paired test, uncorrected. Effect: +1 if always better, -1 if always worse.\n")

@@ -3,8 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import binom, rankdata, wilcoxon
+from scipy.stats import binom, chi2, rankdata, studentized_range, wilcoxon
 
+LEVEL = 0.05
 TINY, HUGE = 1e-150, 1e150  # stand-ins for no error and for failure, whose ratios are finite
 
 
@@ -49,3 +50,23 @@ def paired_test(errors: Any, reference: Any) -> Paired:
     return Paired(
         float(np.exp(middle)) if abs(middle) < 100 else np.inf if middle > 0 else 0.0, float(effect), float(p)
     )
+
+
+def holm(p_values: Any) -> np.ndarray:
+    """Corrected, so that the chance of any false verdict among them all stays below the level."""
+    p = np.asarray(p_values, float)
+    order, corrected = np.argsort(p), np.empty(len(p))
+    corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(corrected, 1)
+
+
+def friedman_test(ranks: np.ndarray) -> tuple[float, float]:
+    """For ranks of (problems, methods): Friedman's p, and Nemenyi's critical difference between two mean ranks.
+
+    SciPy's test needs three methods; this is its statistic, ties included, for two as well.
+    """
+    problems, methods = ranks.shape
+    centred = ranks - (methods + 1) / 2
+    statistic = (methods - 1) * np.square(centred.sum(axis=0)).sum() / (np.square(centred).sum() or 1)
+    width = studentized_range.ppf(1 - LEVEL, methods, np.inf) * np.sqrt(methods * (methods + 1) / (12 * problems))
+    return float(chi2.sf(statistic, methods - 1)), float(width)
