@@ -45,7 +45,7 @@ LINE_COLORS = (*PALETTE[:-1], GREY)  # a yellow line is too faint
 MARKERS, DASHES = "osD^vPX<", ("-", "--", ":", "-.")
 NOTE: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 8, "color": GREY}
 STEPS = 200
-MOST_BANDS = 4  # more would blend, so their intervals become bars
+MOST_BANDS = 3  # more would blend, so their intervals become bars
 BARS = 4  # along a curve
 
 
@@ -97,7 +97,7 @@ def _steps(axes: Axes, spent: np.ndarray) -> np.ndarray:
         return steps
     axes.set_xscale("symlog", linthresh=first, linscale=0.3)
     axes.xaxis.set_major_formatter(short_number)
-    return np.append(0, steps)
+    return np.append([0, 0.999 * first], steps)
 
 
 def error_label(log: Log, problem: str) -> str:

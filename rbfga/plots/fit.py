@@ -123,16 +123,16 @@ def _draw_curve(axes: Axes, network: RBFNetwork, scene: Scene, steady: bool) -> 
             axes.fill_between(grid, low, high, color=BLUE, alpha=0.15, linewidth=0, label="90% interval")
         axes.set_ylabel(label(network.targets[scene.output]))
     else:
-        for (one, color, name), share in zip(
-            _class_styles(network), network.predict_proba(scene.points).T, strict=True
-        ):
+        shares = network.predict_proba(scene.points).T
+        heights = np.linspace(1.05, 1.15, len(shares))  # a line a class, so that none covers another
+        for (one, color, name), share, height in zip(_class_styles(network), shares, heights, strict=True):
             axes.plot(grid, share, color=color, label=name)
-            dots(axes, x[y == one], np.full((y == one).sum(), 1.05), color)
+            dots(axes, x[y == one], np.full((y == one).sum(), height), color)
         axes.set(ylabel="Probability", yticks=np.linspace(0, 1, 6))
     _draw_strip(axes, network, scene, steady)
 
     if network.classes is not None:
-        axes.set_ylim(-STRIP - 0.05, 1.1)
+        axes.set_ylim(-STRIP - 0.08, 1.2)
     elif spans_decades(scene.heights):
         low, high = scene.heights.min() / 2, 2 * scene.heights.max()
         scale_to(axes.yaxis, [low, high])

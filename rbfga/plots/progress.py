@@ -85,7 +85,7 @@ def fitness_figure(history: History) -> Figure:
     if evolving.empty:
         raise InputError("The history has no generations, since nothing evolved. Fit with method 'memetic' or 'ga'.")
     figure, (axes,) = panels(size=INCHES)
-    drawn = _draw(axes, evolving, "best_fitness", None, color=BLUE, label="Best", zorder=3)
+    drawn = _draw(axes, evolving, "best_fitness", None, color=BLUE, label="Best")
     name = f"Population's {middle}"
     drawn += _draw(axes, evolving, f"{middle}_fitness", None, band=False, color=ORANGE, linestyle="--", label=name)
     axes.set(xlabel="Generation", ylabel="Fitness (lower is better)")

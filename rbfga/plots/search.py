@@ -28,7 +28,7 @@ def front_figure(front: Sequence[RBFNetwork], chosen: RBFNetwork, baseline: floa
             chosen.n_centers, chosen.held_out_error, "o", label=f"Chosen: {chosen.n_centers}", clip_on=False, **ring
         )
     if baseline is not None:
-        axes.plot(units[[0, -1]], [baseline] * 2, "_--", color=GREY, linewidth=1, label="Linear model")
+        axes.axhline(baseline, linestyle="--", color=GREY, linewidth=1, label="Linear model")
     units_axis(axes, units)
     if chosen.classes is None:
         targets = chosen.targets

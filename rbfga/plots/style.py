@@ -136,6 +136,7 @@ def legend_below(figure: Figure, found: Sequence[Axes]) -> None:
     if entries:
         most = max(1, int(figure.get_figwidth() / (0.6 + 0.068 * max(map(len, entries)))))
         columns = -(-len(entries) // -(-len(entries) // most))
+        figure.set_figheight(figure.get_figheight() + 0.2 * ((len(entries) - 1) // columns))
         figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
 
 
