@@ -101,7 +101,10 @@ def _depths(network: RBFNetwork, points: np.ndarray) -> np.ndarray:
     features, depths = network.encoding.features(points), [np.empty((0, len(points)))]
     for group in network.groups:
         center, edge = group.basis(np.array([0.0, 1.0]))
-        depths.append((group.activations(features) - edge) / (center - edge))
+        if center:
+            depths.append((group.activations(features) - edge) / (center - edge))
+        else:  # a spline, which starts from 0, has no edge
+            depths.append(np.full((len(group.centers), len(points)), -1.0))
     return np.vstack(depths)
 
 

@@ -99,9 +99,12 @@ function fitUnits({ points, wanted }, units, stretch, ridge) {
   const solvedGroup = (group) => {
     const members = upTo(units.length).filter((j) => units[j].group === group);
     const [places, centers, radii] = ["place", "center", "radii"].map((key) => members.map((j) => stretched[j][key]));
-    return { ...group, places, centers, radii, weights: members.map((j) => fits.map(({ weights }) => weights[j])) };
+    const weights = members.map((j) => fits.map((fit) => fit.weights[j]));
+    return { ...group, places, centers, radii, weights, linear: null, quadratic: null };
   };
-  const description = { ...content.network, intercept: fits.map(({ bias }) => bias), groups: groups.map(solvedGroup) };
+  // Units and a bias alone were solved for, so the saved model's tail and link must not be added to them.
+  const intercept = fits.map(({ bias }) => bias);
+  const description = { ...content.network, link: "identity", intercept, groups: groups.map(solvedGroup) };
   const answers = (inflation) => (i) => fits.map(({ residuals }, k) => wanted[k][i] - residuals[i] * inflation(i));
   return {
     network: { at: networkFrom(description, scoresToShares).at, units: stretched },

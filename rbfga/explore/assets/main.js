@@ -7,7 +7,7 @@ function describeModel() {
     "input",
   )}`;
   document.title = byId("title").textContent = title;
-  const facts = [counted(saved.units.length, "unit"), ...content.bases];
+  const facts = [counted(saved.units.length, "unit"), ...content.bases, ...extras];
   if (classes) facts.push(`${classes.length} classes`);
   if (content.heldOutError !== null)
     facts.push(`held-out ${classes ? "error" : "RMSE"} ${errorText(content.heldOutError)}`);

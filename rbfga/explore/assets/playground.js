@@ -2,6 +2,7 @@
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 const TURNS = { PageDown: 1, PageUp: -1 };
+const FIRST_UNITS = 4; // where the saved model has none
 const DRAG_PIXELS = 3; // a shorter move is a click
 
 const errorName = classes ? "Misclassified" : "RMSE";
@@ -16,7 +17,8 @@ function playgroundNote() {
     ? "Classes are fitted by least squares on their indicators, so shades are not probabilities."
     : "";
   const thinned = saved.units.length > MOST_UNITS ? `It starts from ${MOST_UNITS} of the saved model's units.` : "";
-  return [target, method, thinned, "A hollow centre lies beyond the edge."].join(" ");
+  const left = extras.length ? `The saved model's ${extras.join(" and ")} ${extras[1] ? "are" : "is"} left out.` : "";
+  return [target, method, thinned, left, "A hollow centre lies beyond the edge."].join(" ");
 }
 
 /** Returns the function that draws the section. */
@@ -35,7 +37,7 @@ function setUpPlayground() {
   const ridgeAt = (power) => (power === Number(ridgeSlider.min) ? 0 : 10 ** power);
 
   function startFromSaved() {
-    units = savedUnits(problem);
+    units = saved.units.length ? savedUnits(problem) : kMeansUnits(problem, FIRST_UNITS);
     countSlider.value = units.length;
     radiusSlider.value = 0;
     // The strongest ridge that fits about as closely as the saved model does.
@@ -99,7 +101,7 @@ function setUpPlayground() {
         problem,
         units.map(({ place }) => place),
         count,
-        fit?.needs,
+        fit.needs,
       );
       units.push(...places.slice(units.length).map((place) => newUnit(problem, place, count)));
     }
