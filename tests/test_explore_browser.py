@@ -275,6 +275,11 @@ def test_after_back_the_prediction_is_for_what_the_controls_show(visit, tmp_path
     expect(tab.locator(".handle")).to_have_count(int(tab.input_value("#units")))
 
 
+def test_a_small_prediction_of_a_target_over_decades_keeps_its_digits(visit):
+    network = replace(with_group(LINE, weights=np.zeros((5, 1))), intercept=np.array([1.234]))
+    expect(visit(network, [[0], [1]], [1, 1e6]).locator("#prediction b")).to_have_text("1.23")
+
+
 def test_a_blank_box_has_no_prediction_until_it_is_left(visit):
     tab = visit(PLANE)
     box = tab.get_by_role("spinbutton", name="x1")

@@ -189,9 +189,8 @@ def _draw_surface(axes: Axes, network: RBFNetwork, scene: Scene) -> None:
     heights = scene.response(network).clip(levels[0] + inset[0], levels[-1] - inset[-1])
     axes.contourf(*scene.steps, heights.reshape(GRID_POINTS, GRID_POINTS), levels, cmap="viridis", norm=norm)
     if len(scene.rows):
-        dots(axes, *scene.rows.T, label="Data").set(
-            sizes=[5], alpha=0.6, color=BLACK, edgecolor="white", linewidth=0.25
-        )
+        marks = dots(axes, scene.rows[:, 0], scene.rows[:, 1], BLACK, label="Data")
+        marks.set(sizes=marks.get_sizes() / 2, edgecolor="white", linewidth=0.25)
 
 
 def _draw_regions(axes: Axes, network: RBFNetwork, scene: Scene) -> None:

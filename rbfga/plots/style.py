@@ -1,5 +1,6 @@
 """The look that all figures share."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -171,8 +172,10 @@ def laid_out(figure: Figure, dpi: float) -> Iterator[None]:
 def save(figure: Figure, path: PathLike, creator: str | None = None) -> None:
     """Write a figure atomically, in the format that the suffix names. PNG, PDF and SVG can name their `creator`."""
     suffix, metadata = image_format(path), {"Creator": creator} if creator else None
+    # Figures are mostly flat colour, which run lengths pack about as well, and faster.
+    options: dict[str, Any] = {"pil_kwargs": {"compress_type": zlib.Z_RLE}} if suffix == "png" else {}
     with replacing(path) as temporary, embedding_fonts(), laid_out(figure, DOTS_PER_INCH):
-        figure.savefig(temporary, format=suffix, dpi=DOTS_PER_INCH, metadata=metadata)
+        figure.savefig(temporary, format=suffix, dpi=DOTS_PER_INCH, metadata=metadata, **options)
 
 
 def thinned(rows: int) -> np.ndarray:

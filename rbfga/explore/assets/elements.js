@@ -84,6 +84,12 @@ function dateText(days, resolution) {
 const valueText = (kind, value, resolution) =>
   kind === "date" ? dateText(value, Math.min(resolution, 1)) : numberText(value, resolution);
 
+/** To one part in `parts` of a range. A positive target may span decades, so its small values keep three digits. */
+function targetText(kind, value, [low, high], parts) {
+  const step = (high - low) / parts;
+  return valueText(kind, value, low > 0 && value > 0 ? Math.min(step, value / 100) : step);
+}
+
 const css = (colour, opacity = 1) => `rgb(${colour.join(" ")} / ${opacity})`;
 const themed = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 

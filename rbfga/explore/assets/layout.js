@@ -2,11 +2,19 @@
 
 const MOST_UNITS = 256;
 
+const LINKS = {
+  identity: { forward: (y) => y, back: (total) => total },
+  log: { forward: Math.log, back: Math.exp },
+  sqrt: { forward: Math.sqrt, back: (total) => Math.max(total, 0) ** 2 },
+};
+/** The weights are solved on the saved model's scale, unless a target on the page has no value there. */
+const solvedLink = goal.targets.flat().map(LINKS[link].forward).every(Number.isFinite) ? link : "identity";
+
 /** The goal's rows as features, and a column of wanted values for each output. */
 function fittingProblem() {
   const points = goal.rows.map(features);
   const wanted = upTo(content.network.intercept.length).map((k) =>
-    goal.targets.map((target) => (classes ? Number(target[0] === k) : target[k])),
+    goal.targets.map((target) => (classes ? Number(target[0] === k) : LINKS[solvedLink].forward(target[k]))),
   );
   // New units are round in the picture: each axis spans 1.
   const basis = content.network.groups[0]?.basis ?? 0;
@@ -100,12 +108,12 @@ function fitUnits({ points, wanted }, units, stretch, ridge) {
     const members = upTo(units.length).filter((j) => units[j].group === group);
     const [places, centers, radii] = ["place", "center", "radii"].map((key) => members.map((j) => stretched[j][key]));
     const weights = members.map((j) => fits.map((fit) => fit.weights[j]));
-    return { ...group, places, centers, radii, weights, linear: null, quadratic: null };
+    return { ...group, places, centers, radii, weights, linear: null, quadratic: null }; // no tail was solved for
   };
-  // Units and a bias alone were solved for, so the saved model's tail and link must not be added to them.
-  const intercept = fits.map(({ bias }) => bias);
-  const description = { ...content.network, link: "identity", intercept, groups: groups.map(solvedGroup) };
-  const answers = (inflation) => (i) => fits.map(({ residuals }, k) => wanted[k][i] - residuals[i] * inflation(i));
+  const [intercept, lift] = [fits.map(({ bias }) => bias), fits.map(() => 0)];
+  const description = { ...content.network, link: solvedLink, lift, intercept, groups: groups.map(solvedGroup) };
+  const answers = (inflation) => (i) =>
+    fits.map(({ residuals }, k) => LINKS[solvedLink].back(wanted[k][i] - residuals[i] * inflation(i)));
   return {
     network: { at: networkFrom(description, scoresToShares).at, units: stretched },
     error: errorOf(answers(() => 1)),

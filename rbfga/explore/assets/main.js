@@ -7,7 +7,9 @@ function describeModel() {
     "input",
   )}`;
   document.title = byId("title").textContent = title;
-  const facts = [counted(saved.units.length, "unit"), ...content.bases, ...extras];
+  const facts = [counted(saved.units.length, "unit"), ...content.bases];
+  if (tail) facts.push(`${tail} tail`);
+  if (link !== "identity") facts.push(`${link} link`);
   if (classes) facts.push(`${classes.length} classes`);
   if (content.heldOutError !== null)
     facts.push(`held-out ${classes ? "error" : "RMSE"} ${errorText(content.heldOutError)}`);

@@ -59,6 +59,4 @@ const saved = networkFrom(content.network);
 
 const tail = ["quadratic", "linear"].find((degree) => content.network.groups.some((group) => group[degree]));
 const { link = "identity" } = content.network;
-/** What the saved model has besides its units and its bias. */
-const extras = [tail && `${tail} tail`, link !== "identity" && `${link} link`].filter(Boolean);
 const unitAt = (unit, x) => activation(unit.group, view(unit.group, x), unit.center, unit.radii);

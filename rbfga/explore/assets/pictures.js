@@ -134,7 +134,7 @@ function drawLegend(section, range) {
   } else if (range) {
     const ramp = element("i", { className: "ramp" });
     ramp.style.background = `linear-gradient(to right, ${VIRIDIS.map((colour) => css(colour))})`;
-    const [low, high] = range.map((end) => element("span", {}, valueText(targetKind(state.output), end, (range[1] - range[0]) / 100)));
+    const [low, high] = range.map((end) => element("span", {}, targetText(targetKind(state.output), end, range, 100)));
     legend.replaceChildren(element("b", {}, outputName()), low, ramp, high);
   }
 }

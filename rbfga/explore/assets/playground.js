@@ -17,8 +17,9 @@ function playgroundNote() {
     ? "Classes are fitted by least squares on their indicators, so shades are not probabilities."
     : "";
   const thinned = saved.units.length > MOST_UNITS ? `It starts from ${MOST_UNITS} of the saved model's units.` : "";
-  const left = extras.length ? `The saved model's ${extras.join(" and ")} ${extras[1] ? "are" : "is"} left out.` : "";
-  return [target, method, thinned, left, "A hollow centre lies beyond the edge."].join(" ");
+  const left = tail ? `The saved model's ${tail} tail is left out.` : "";
+  const scale = solvedLink === "identity" ? "" : `The weights are solved for the ${solvedLink} of the target.`;
+  return [target, method, thinned, left, scale, "A hollow centre lies beyond the edge."].join(" ");
 }
 
 /** Returns the function that draws the section. */

@@ -100,8 +100,8 @@ function inputCard(axis, changed) {
 function predictionFigures(answer) {
   if (!classes) {
     return answer.map((value, k) => {
-      const [low, high] = extent(goal.targets.map((target) => target[k]));
-      return figure(targetNames[k], valueText(targetKind(k), value, (high - low) / 1000), value);
+      const range = extent(goal.targets.map((target) => target[k]));
+      return figure(targetNames[k], targetText(targetKind(k), value, range, 1000), value);
     });
   }
   const likeliest = upTo(classes.length)
