@@ -8,6 +8,8 @@ from typer import Option
 from rbfga.cli.options import Jobs, Scheduler, workers
 from rbfga.errors import InputError
 
+BASES = "gaussian, inverse-multiquadric, multiquadric, matern32, matern52, thin-plate or cubic"
+
 
 def _option(default: str | bool, metavar: str | None, help: str, **more: Any) -> Any:
     return Option(metavar=metavar, help=help, show_default=default, rich_help_panel="Network and search", **more)
@@ -18,14 +20,17 @@ class Settings:
     """None is an option that was not given: the estimator's default holds, or what a resumed model remembers."""
 
     centers: Annotated[int | None, _option("evolved", "K", "The number of units.", min=1)] = None
-    max_centers: Annotated[int | None, _option("256", "K", "The most units that may evolve.", min=1)] = None
+    max_centers: Annotated[int | None, _option("auto", "K", "The most units that may be chosen.", min=1)] = None
     method: Annotated[str | None, _option("memetic", "NAME", "memetic, ga, gradient, two-stage or exact.")] = None
     init: Annotated[str | None, _option("kmeans", "NAME", "The start: kmeans, som, tree, subset or random.")] = None
-    basis: Annotated[str | None, _option("auto", "NAME", "gaussian, inverse-multiquadric or multiquadric.")] = None
+    basis: Annotated[str | None, _option("auto", "NAME", f"{BASES}.")] = None
     power: Annotated[float | None, _option(False, "P", "The inverse multiquadric's power.")] = None
     radii: Annotated[str | None, _option("auto", "SHAPE", "spherical, elliptical, or fixed: 2 or 2,0.5.")] = None
     alpha: Annotated[str | None, _option("auto", "RIDGE", "The ridge: a number from 0 up.")] = None
     bias: Annotated[bool | None, _option("bias", None, "Whether the network adds a constant.")] = None
+    tail: Annotated[str | None, _option("auto", "NAME", "A trend: none, linear or quadratic.")] = None
+    link: Annotated[str | None, _option("auto", "NAME", "The target's scale: identity, sqrt or log.")] = None
+    warp: Annotated[str | None, _option("auto", "NAME", "The inputs' scale: none, log, or a=log,b=none.")] = None
     scale: Annotated[bool | None, _option("scale", None, "Whether inputs are standardised.")] = None
     max_time: Annotated[float | None, _option(False, "SECONDS", "Stop then, with the best so far.")] = None
     effort: Annotated[float | None, _option("1", "FACTOR", "Multiplies the search's work.")] = None
@@ -48,6 +53,9 @@ class Settings:
             "radii": self.radii and _numbers_or_word(self.radii),
             "alpha": self.alpha and _numbers_or_word(self.alpha),
             "bias": self.bias,
+            "tail": self.tail,
+            "link": self.link,
+            "warp": self.warp and _pairs_or_word(self.warp),
             "scale": self.scale,
             "max_time": self.max_time,
             "n_jobs": workers(self.jobs, self.scheduler),
@@ -57,6 +65,11 @@ class Settings:
         if self.effort is not None:  # a remembered time or number of generations would leave it without effect
             held |= {"search": replace(held["search"], effort=self.effort, generations=None), "max_time": None}
         return held | {name: value for name, value in given.items() if value is not None}
+
+
+def _pairs_or_word(text: str) -> str | dict[str, str]:
+    pairs = [part.rpartition("=") for part in text.split(",")]
+    return {name.strip(): kind.strip() for name, _, kind in pairs} if "=" in text else text
 
 
 def _numbers_or_word(text: str) -> str | float | list[float]:

@@ -33,6 +33,18 @@ class InputMap(Frozen):
         zeros = np.zeros(features)
         return cls(tuple(range(features)), zeros, zeros, zeros, zeros + 1)
 
+    @classmethod
+    def spanning(cls, columns: np.ndarray, inputs: np.ndarray, knee: np.ndarray, width: np.ndarray) -> "InputMap":
+        """The map with these warps that takes the range of each of those inputs to [-1, 1]."""
+        bare = replace(cls.identity(len(inputs)), inputs=tuple(inputs.tolist()), knee=knee, width=width)
+        low, high = bare(np.c_[columns.min(axis=1), columns.max(axis=1)]).T / 2
+        return replace(bare, offset=low + high, scale=np.where(high > low, high - low, 1.0))
+
+    @classmethod
+    def logging(cls, columns: np.ndarray, inputs: np.ndarray, logged: np.ndarray) -> "InputMap":
+        """As `spanning`. Far above its width, asinh is the logarithm to within rounding."""
+        return cls.spanning(columns, inputs, np.zeros(len(inputs)), 1e-8 * logged * columns[inputs].min(axis=1).clip(0))
+
     @cached_property
     def positions(self) -> np.ndarray:
         return np.array(self.inputs, np.intp)

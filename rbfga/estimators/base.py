@@ -32,12 +32,16 @@ class RBFEstimator(BaseEstimator):
     n_centers : "auto" or int. The number of units; "auto" lets it evolve, up to `max_centers`.
     method : "memetic", "ga", "gradient", "two-stage" or "exact".
     init : "kmeans", "som", "tree", "subset", "random", or an array of centres in the inputs' units.
-    basis : "auto", "gaussian", "inverse-multiquadric", "multiquadric", or a `Basis`.
+    basis : "auto", "gaussian", "inverse-multiquadric", "multiquadric", "matern32", "matern52", "thin-plate", "cubic",
+        or a `Basis`.
     radii : "auto", "spherical", "elliptical", or fixed numbers in the inputs' units.
     alpha : "auto", or the ridge in ``w = (H'H + alpha I)^-1 H'y``.
     bias : whether the network has a constant term.
+    tail : "auto", "none", "linear" or "quadratic": a polynomial beside the units, which carries a trend on.
+    link : "auto", "identity", "sqrt" or "log": the scale on which the target is fitted.
+    warp : "auto", "none" or "log", or a dict of those by input: the scale on which distances are measured.
     scale : whether shapes refer to standardised inputs.
-    max_centers : the most units that "auto" may choose.
+    max_centers : the most units that may be chosen; "auto" goes past 256 only where that clearly lowers the error.
     search : a `Search`, for the GA's own settings.
     cv : a scikit-learn splitter that says which rows to hold out, for time series and the like.
     warm_start : whether `fit` goes on from the network that the estimator holds.
@@ -73,8 +77,11 @@ class RBFEstimator(BaseEstimator):
         radii: Any = "auto",
         alpha: float | str = "auto",
         bias: bool = True,
+        tail: str = "auto",
+        link: str = "auto",
+        warp: str | dict[Any, str] = "auto",
         scale: bool = True,
-        max_centers: int = 256,
+        max_centers: int | str = "auto",
         search: Search | None = None,
         cv: Any = None,
         warm_start: bool = False,
@@ -90,6 +97,9 @@ class RBFEstimator(BaseEstimator):
         self.radii = radii
         self.alpha = alpha
         self.bias = bias
+        self.tail = tail
+        self.link = link
+        self.warp = warp
         self.scale = scale
         self.max_centers = max_centers
         self.search = search
@@ -142,11 +152,16 @@ class RBFEstimator(BaseEstimator):
             remembering.warn_of_lost(self._settings, stored)
             if previous.held_out_error is None and previous.classes is None:
                 previous = replace(previous, held_out_error=history.searched_rmse(self.history_))
-        fit = fitting.run(began, previous)
+        fit = fitting.run(began, previous and self._to_go_on_from(previous))
         self._conclude(fit, fitting, previous, stored)
         if self.stop_reason_ == INTERRUPTED:
             raise KeyboardInterrupt
         return self
+
+    def _to_go_on_from(self, previous: RBFNetwork) -> RBFNetwork:
+        """Only a compact network can evolve. The others are found afresh."""
+        rivals = [previous, *self.front_["network"][::-1]]
+        return next((network for network in rivals if network.n_centers and not network.posterior), previous)
 
     def _targets_for(self, X: Any, y: Any) -> Targets:
         if y is None:
@@ -215,7 +230,7 @@ class RBFEstimator(BaseEstimator):
     def with_centers(self, n_centers: int) -> Self:
         """A fitted copy that uses the front's largest network with at most that many units."""
         check_is_fitted(self)
-        check_count("n_centers", n_centers, 1, 10**9)
+        check_count("n_centers", n_centers, 0, 10**9)
         other, front = copy.copy(self), tuple(self.front_["network"])
         other._use(at_most(front, n_centers), front)
         return other

@@ -9,12 +9,17 @@ from typing import Any
 import numpy as np
 
 from rbfga.core.input_map import InputMap
+from rbfga.dense.runs import Runs
 from rbfga.estimators import options, rehearsal, shrinking, trust
+from rbfga.estimators.contest import Contest
 from rbfga.estimators.every_row import finish_on_every_row
 from rbfga.estimators.holding import Holding
+from rbfga.estimators.holes import with_holes
 from rbfga.estimators.intake import Sample, Targets, distinct_inputs, searched_rows, with_gaps_noted
+from rbfga.estimators.preparation import Preparation
 from rbfga.estimators.relevance import Relevance
-from rbfga.estimators.scaling import Scaling, moments
+from rbfga.estimators.scaling import Scaling, moments, numeric_features
+from rbfga.estimators.standings import Standings, Winner, on_users_scale
 from rbfga.estimators.warm_start import WarmStart, check_matches
 from rbfga.network.encoding import Encoding
 from rbfga.network.model import RBFNetwork
@@ -28,7 +33,7 @@ from rbfga.search.methods.evolving import INTERRUPTED
 from rbfga.search.state import tuning
 from rbfga.search.state.budget import Budget
 from rbfga.search.state.chromosome import Chromosome
-from rbfga.search.state.plan import Plan, Profile, default_work, make_plan
+from rbfga.search.state.plan import Entrants, Plan, Profile, default_work, entrants, make_plan
 from rbfga.search.state.rows import Rows
 from rbfga.search.state.task import Fold, Task
 from rbfga.search.state.views import unskewed
@@ -36,6 +41,7 @@ from rbfga.search.state.views import unskewed
 RESIDUAL_ROWS = 20_000
 THREADED_EXACT_ROWS = 1000  # from here, `exact` gains enough from BLAS's threads to let them change its rounding
 EVERY_ROW_SHARE = 0.4  # of max_time, for a search that saw only a sample
+OUTRUN_SHARE = 0.25  # of its work, for a compact search that a dense network or a plane has clearly beaten
 WRAP_UP = 0.012  # seconds kept back from max_time, beside a share of it, for building the networks
 
 
@@ -88,6 +94,7 @@ class Fitting:
             self.encoding, self.columns = shrinking.scored(encoding, sample, columns, self.holding.folds)
         else:
             self.columns = self.encoding.features(sample.matrix)
+        columns = self._prepared(columns)
         self.scaling = Scaling.learn(
             self.encoding,
             self.columns,
@@ -98,19 +105,37 @@ class Fitting:
             classes=targets.classes is not None,
             one_target_scale=settings["method"] == "ga",
         )
-        self.target_spread = moments(columns, sample.weights)[1]
+        if (logged := self.fixed.warped("log", self.scaling.kept)).any():
+            self.scaling = self.scaling.logging(self.columns, sample.weights, logged)
+        self.target_spread = moments(columns + self.preparation.tail(self.columns), sample.weights)[1]
         rows = self.scaling.rows(self.columns, columns, sample.weights)
         spec = options.to_spec(settings, self.scaling, len(rows), targets.classes is not None)
         views, breeding = [InputMap.identity(len(rows.points))], spec.method.breeding
-        if breeding and breeding.refinements and spec.shape is None and settings["scale"] and spec.uses("views"):
+        may_warp = settings["scale"] and spec.uses("views") and self.fixed.warps is None
+        if breeding and breeding.refinements and spec.shape is None and may_warp:
             views += filter(None, [unskewed(rows.points[:, :5000])])
         self.task = Task(rows, spec, tuple(views), self.scaling.target_offset, self.scaling.target_scale)
         self.relevance = Relevance(self.encoding, self.columns, self.task.target_scale)
 
-    def bare_network(self, chromosome: Chromosome) -> RBFNetwork:
+    def _prepared(self, columns: np.ndarray) -> np.ndarray:
+        """The targets as the compact search is to fit them."""
+        settings, y = self.settings, self.targets.values if self.targets.classes is None else None
+        self.runs = Runs(self.columns, columns, self.sample.weights, numeric_features(self.encoding))
+        self.fixed, self.preparation = options.fixed_genes(settings, self.encoding, self.runs, y), Preparation()
+        if y is not None:
+            with one_blas_thread(), np.errstate(all="ignore"):
+                self.preparation = Preparation.of(
+                    self.runs, self.fixed, options.is_open(settings), settings["max_time"]
+                )
+        return self.preparation.targets(self.columns, columns)
+
+    def bare_network(self, chromosome: Chromosome | Winner) -> RBFNetwork:
+        if isinstance(chromosome, Winner):
+            return chromosome.network
         group, intercept = self.scaling.group(chromosome)
         targets = self.targets
-        return RBFNetwork(self.encoding, (group,), intercept, targets.names, targets.flat, targets.classes)
+        network = RBFNetwork(self.encoding, (group,), intercept, targets.names, targets.flat, targets.classes)
+        return self.preparation.restored(network)
 
     def run(self, began: float, previous: RBFNetwork | None) -> Fit:
         settings, task, max_time = self.settings, self.task, self.settings["max_time"]
@@ -125,10 +150,15 @@ class Fitting:
             inherited = None if warm is None else warm.chromosome(self.rng)
             profile = Profile.of(task.rows, task.spec)
         budget = self._budget(began, max_time, streams)
+        contest = self._contest(budget, folds or rehearsals)
+        folds, log.evaluations = folds or contest.designed_folds(), contest.evaluations
+        budget = self._what_is_left(budget, contest)
         job = Job(task, profile, make_plan(profile, task.spec, budget), budget, log, self.rng, folds, inherited)
         threaded = settings["method"] == "exact" and len(task.rows) >= THREADED_EXACT_ROWS
         with nullcontext() if threaded else one_blas_thread(), np.errstate(all="ignore"):
             outcome = task.spec.method.fit(job)
+        if contest.was_interrupted:
+            outcome.stop_reason = INTERRUPTED
         with one_blas_thread():
             try:
                 if streams and outcome.stop_reason != INTERRUPTED:
@@ -141,31 +171,28 @@ class Fitting:
                         rehearsal.rehearsed(outcome, task, rehearsals, settings, began, self._rehearse),
                         None,
                     )
-                log.close(outcome.chosen.chromosome, outcome.chosen.error)
-                front = self._networks(outcome, warm)
+                standings = self._standings(outcome, warm, contest, log)
             except KeyboardInterrupt:
                 outcome.stop_reason = INTERRUPTED
-                log.close(outcome.chosen.chromosome, outcome.chosen.error)
-                front = self._networks(outcome, warm)
+                standings = self._standings(outcome, warm, contest, log)
         history = {name: log.logbook.select(name) for name in COLUMNS}
         history["champion"] = [to_network(champion) for champion in log.logbook.select("champion")]
-        history["champion"][-1] = network = front[[member is outcome.chosen for member in outcome.front].index(True)]
+        history["champion"][-1] = standings.chosen
         spared = slice(None if len(task.rows) > 1 else 0)  # a single row cannot be held out
-        held = outcome.held_predictions[:, spared]
+        held = standings.held_predictions[:, spared]
         if self.targets.classes is None:
-            held = (task.target_offset + task.target_scale * held).T
-            held = held[:, 0] if self.targets.flat else held
+            held = held[0] if self.targets.flat else held.T
         else:
             held = np.array(self.targets.classes)[held.argmax(axis=0)]
         found = *self.holding.findings, *shrinking.findings(self.encoding), *self.relevance.findings()
         return Fit(
-            network,
-            front,
+            standings.chosen,
+            standings.front,
             history,
-            self.sample.positions[outcome.held_rows[spared]],
+            self.sample.positions[standings.held_rows[spared]],
             held,
             outcome.stop_reason,
-            replace(job.plan, reasons=(*job.plan.reasons, *found)),
+            replace(job.plan, reasons=(*job.plan.reasons, *standings.reasons, *found)),
             self.holding.groups(self.sample, len(self.matrix)),
         )
 
@@ -176,16 +203,23 @@ class Fitting:
         X, targets = self.X.iloc if hasattr(self.X, "iloc") else self.X, self.targets
         settings, groups = rehearsal.splitting(settings, self.groups, train)
         part = replace(targets, values=targets.values[train])
-        inner = Fitting(settings, self.described, X[train], part, self.sample.weights[order], groups)
+        inner = Fitting(
+            settings | {"link": self.preparation.link.name},
+            self.described,
+            X[train],
+            part,
+            self.sample.weights[order],
+            groups,
+        )
         inner.is_rehearsal = True
         fit = inner.run(began, None)
         if fit.stop_reason == INTERRUPTED:
             raise KeyboardInterrupt
         if targets.classes is not None:
             return fit.network.predict_proba(X[held]).T
-        return (
-            fit.network.predict(X[held]).reshape(len(held), -1).T - self.task.target_offset
-        ) / self.task.target_scale
+        sums = fit.network.sums(fit.network.encoding.features(fit.network.encoding.matrix(X[held])))
+        sums = sums - self.preparation.tail(self.columns[:, fold.held])
+        return (sums - self.task.target_offset) / self.task.target_scale
 
     def _budget(self, began: float, max_time: float | None, streams: bool) -> Budget:
         jobs = count_workers(self.settings["n_jobs"])
@@ -197,22 +231,64 @@ class Fitting:
             return Budget(max(deadline - time.perf_counter(), 1e-3) * jobs, jobs, deadline)
         return Budget(default_work(len(self.matrix) if streams else len(self.task.rows), self.task), jobs)
 
+    def _contest(self, budget: Budget, folds: list[Fold] | None) -> Contest:
+        settings, entered = self.settings, Entrants()
+        with one_blas_thread(), np.errstate(all="ignore"):
+            if self.targets.classes is None and not self.is_rehearsal:
+                most = options.most_units(settings)
+                entered = entrants(self.runs, self.fixed, self.task.spec, budget, most, settings["scale"])
+            contest = Contest(self.runs, self.fixed, entered, self.sample.is_whole)
+            contest.run(folds, 0.7 * budget.total / budget.workers if budget.timed else np.inf)
+        return contest
+
+    def _what_is_left(self, budget: Budget, contest: Contest) -> Budget:
+        if contest.was_interrupted:
+            return Budget(1e-3, 1, time.perf_counter() + 1e-3)
+        if budget.timed:
+            return replace(budget, total=max(budget.left(), 1e-3))
+        return replace(budget, total=budget.total * OUTRUN_SHARE) if contest.is_clearly_won else budget
+
+    def _standings(self, outcome: Outcome, warm: WarmStart | None, contest: Contest, log: History) -> Standings:
+        task, front, rows = self.task, self._networks(outcome, warm), outcome.held_rows
+        chosen = [member is outcome.chosen for member in outcome.front].index(True)
+        standings = Standings(front, front[chosen], rows, outcome.held_predictions)
+        if self.targets.classes is None:
+            sums = task.target_offset + task.target_scale * outcome.held_predictions
+            sums += self.preparation.tail(self.columns[:, rows]) if self.preparation.trend else 0
+            with np.errstate(all="ignore"):
+                standings = on_users_scale(replace(standings, held_predictions=sums), self.runs)
+                standings = standings.after(contest, self.scaling)
+        if standings.chosen.posterior or not standings.chosen.n_centers:
+            winner = Winner(standings.chosen.n_centers, standings.chosen)
+            log.close(winner, standings.error_over(task.rmse(1.0)) ** 2, standings.train_rmse(self.runs))  # type: ignore[arg-type]
+        else:
+            log.close(outcome.chosen.chromosome, outcome.chosen.error)
+        return standings
+
     def _warm_start(self, previous: RBFNetwork | None) -> WarmStart | None:
         if previous is None or self.task.spec.method.breeding is None:
             return None
         check_matches(previous, self.encoding, len(self.task.target_scale), self.targets.classes)
-        return WarmStart(previous, self.task, self.scaling, self.columns)
+        if (
+            previous.posterior
+            or not len(previous.groups[0].centers)
+            or previous.link.name != self.preparation.link.name
+        ):
+            return None
+        return WarmStart(previous, self.task, self.scaling, self.columns, self.preparation)
 
     def _read(self, part: slice | np.ndarray) -> Rows:
         columns = self.encoding.features(self.matrix[part])
         weights = np.ones(columns.shape[1]) if self.weights is None else self.weights[part]
-        return self.scaling.rows(columns, self.targets.values[part].T, weights)
+        return self.scaling.rows(columns, self.preparation.targets(columns, self.targets.values[part].T), weights)
 
     def _networks(self, outcome: Outcome, warm: WarmStart | None) -> tuple[RBFNetwork, ...]:
         task, scaling = self.task, self.scaling
         used = np.unique(np.concatenate([one.chromosome.traits.input_map.positions for one in outcome.front]))
-        inputs = tuple(scaling.kept[used].tolist())
+        trend = self.preparation.trend
+        inputs = tuple(scaling.kept[used].tolist()) if trend is None else trend.group.input_map.inputs
         coverage = trust.cover(self.columns, self.sample.weights, scaling.offset, scaling.scale, inputs)
+        coverage = with_holes(coverage, self.columns)
         held = outcome.held_rows[:RESIDUAL_ROWS]
         residuals = outcome.held_predictions[:, :RESIDUAL_ROWS] - task.rows.targets[:, held]
         optimism = float(self.targets.classes is None) if warm is None else warm.optimism(outcome)

@@ -9,15 +9,21 @@ import numpy as np
 from rbfga import limits
 from rbfga.core.bases import Basis
 from rbfga.core.kernels.preparing import prepare
+from rbfga.core.link import LINKS, Link
 from rbfga.core.losses import LOGISTIC, SQUARED
+from rbfga.dense.runs import Fixed, Runs
 from rbfga.errors import InputError
 from rbfga.estimators.scaling import Scaling
-from rbfga.network.encoding import as_numbers
+from rbfga.network.encoding import Encoding, as_numbers
 from rbfga.search.methods import METHODS
 from rbfga.search.operators import starts
 from rbfga.search.operators.shared import BASES
+from rbfga.search.state.plan import COMPACT_UNITS
 from rbfga.search.state.settings import Search, check_count, check_positive
 from rbfga.search.state.task import Spec
+
+TAILS = ("none", "linear", "quadratic")
+WARPS = ("none", "log")
 
 
 def _is(value: Any, *words: str) -> bool:
@@ -37,7 +43,13 @@ def check(settings: dict[str, Any]) -> None:
     _basis(settings["basis"])
     if not _is(settings["n_centers"], "auto"):
         check_count("n_centers", settings["n_centers"], 1, limits.UNITS)
-    check_count("max_centers", settings["max_centers"], 1, limits.UNITS)
+    if not _is(settings["max_centers"], "auto"):
+        check_count("max_centers", settings["max_centers"], 1, limits.UNITS)
+    warps = settings["warp"].values() if isinstance(settings["warp"], dict) else [settings["warp"]]
+    given = [("tail", settings["tail"], TAILS), ("link", settings["link"], LINKS), *(("warp", w, WARPS) for w in warps)]
+    for name, value, words in given:
+        if not _is(value, "auto", *words):
+            raise InputError(f"{name}={value!r} is unknown. Use one of auto, {', '.join(words)}.")
     alpha = settings["alpha"]
     if not _is(alpha, "auto") and not (isinstance(alpha, Real) and 0 <= float(alpha) < math.inf):
         raise InputError(f"alpha={alpha!r} must be 'auto', or a number that is not negative.")
@@ -73,6 +85,51 @@ def _basis(basis: Any) -> Basis | None:
     return None if _is(basis, "auto") else basis if isinstance(basis, Basis) else Basis(basis)
 
 
+def is_open(settings: dict[str, Any]) -> bool:
+    """Whether the default method is left to choose the kind of network."""
+    search, is_default = settings["search"] or Search(), settings["method"] == "memetic" and settings["bias"]
+    return (
+        is_default and _is(settings["n_centers"], "auto") and search.fitness is None and "dense" not in search.without
+    )
+
+
+def most_units(settings: dict[str, Any], auto: int = limits.UNITS) -> int:
+    return auto if _is(settings["max_centers"], "auto") else int(settings["max_centers"])
+
+
+def fixed_genes(settings: dict[str, Any], encoding: Encoding, runs: Runs, y: np.ndarray | None) -> Fixed:
+    """What the user has fixed, checked against the data. A classifier has no `y`."""
+    tail, link = (None if settings[name] == "auto" else settings[name] for name in ("tail", "link"))
+    if y is None and (tail not in (None, "none") or link not in (None, "identity")):
+        raise InputError("tail and link are for regression. Leave them at 'auto' for a classifier.")
+    if y is not None and link and not Link(link).admits(y):
+        wanted = "above 0" if link == "log" else "from 0 up"
+        raise InputError(f"link={link!r} needs targets {wanted}, but the least is {np.nanmin(y):g}. Use link='auto'.")
+    radii, features = settings["radii"], len(runs.columns)
+    is_exact = settings["method"] == "exact"
+    radii = _given_radii(radii, None, features)[0] * np.ones(features) if is_exact and type(radii) is not str else None
+    return Fixed(_basis(settings["basis"]), tail, link, _warps(settings["warp"], encoding, runs), radii, is_exact)
+
+
+def _warps(warp: str | dict[Any, str], encoding: Encoding, runs: Runs) -> tuple[str, ...] | None:
+    """For each feature. "log" for all means all that are positive."""
+    is_positive = runs.is_number & (runs.columns.min(axis=1) > 0) if warp != "auto" else None
+    if is_positive is None:
+        return None
+    if isinstance(warp, str):
+        return tuple(warp if positive else "none" for positive in is_positive)
+    names, warps = [column.name for column in encoding.columns], ["auto"] * len(is_positive)
+    for key, kind in warp.items():
+        position = names.index(key) if key in names else int(key) if str(key).isdecimal() else len(names)
+        if position >= len(names):
+            raise InputError(f"warp names {key!r}, which is not an input. The inputs are: {', '.join(names)}.")
+        feature = int(np.searchsorted(encoding.owners, position))
+        if kind == "log" and not is_positive[feature]:
+            raise InputError(f"warp='log' needs numbers above 0, and input {names[position]!r} has others.")
+        warps[feature] = kind
+    return tuple(warps)
+
+
 def to_spec(settings: dict[str, Any], scaling: Scaling, rows: int, classes: bool) -> Spec:
     units = None if _is(settings["n_centers"], "auto") else int(settings["n_centers"])
     init, shape, fixed_radii = settings["init"], settings["radii"], None
@@ -87,7 +144,7 @@ def to_spec(settings: dict[str, Any], scaling: Scaling, rows: int, classes: bool
     return Spec(
         method=METHODS[settings["method"]],
         units=units,
-        most_units=int(settings["max_centers"]),
+        most_units=most_units(settings, COMPACT_UNITS),
         init=init,
         basis=_basis(settings["basis"]),
         shape=None if shape == "auto" else shape,

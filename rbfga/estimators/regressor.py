@@ -8,7 +8,6 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
 from rbfga.errors import InputError
-from rbfga.estimators import options
 from rbfga.estimators.base import RBFEstimator
 from rbfga.estimators.intake import Targets, checked_weights, notation_of
 from rbfga.estimators.updating import updated
@@ -37,7 +36,9 @@ class RBFRegressor(RegressorMixin, RBFEstimator):
         if values.ndim not in (1, 2) or 0 in values.shape[1:]:
             raise InputError(f"y has shape {values.shape}. Give (rows,), or (rows, outputs).")
         if not np.isfinite(values).all():
-            raise InputError(f"y contains NaN or infinity in {(~np.isfinite(values)).sum():,} places. Drop those rows.")
+            gaps = np.isnan(values).reshape(len(values), -1)
+            if lost := int(gaps.all(axis=1).sum() + np.isinf(values).sum()):
+                raise InputError(f"y contains NaN or infinity in {lost:,} places. Drop those rows.")
         if isinstance(y, pd.DataFrame) and y.columns.astype(str).is_unique:
             names = tuple(map(str, y.columns))
         elif values.ndim == 1:
@@ -78,6 +79,6 @@ class RBFRegressor(RegressorMixin, RBFEstimator):
         for name, known, given in zip(names, self.network_.encoding.targets, targets.notations, strict=False):
             if known and given and given.kind not in ("number", known.kind):
                 raise InputError(f"y holds {given.kind}s, but {name!r} was fitted on {known.kind}s. Convert it.")
-        network = updated(self.network_, X, targets.values, weights, options.generator(self.random_state))
+        network = updated(self.network_, X, targets.values, weights, self.get_params(deep=False))
         self._use(network, (network,))
         return self

@@ -45,7 +45,7 @@ class Relevance:
         """With each input's share of the squared change; for several targets, also its share for each."""
         family_of = self.families[self.encoding.owners]
         in_use = np.unique(np.concatenate([group.input_map.positions for group in network.groups]))
-        affordable = min(2e8 / len(in_use) ** 2, 50_000) / network.n_centers
+        affordable = min(2e8 / len(in_use) ** 2, 50_000) / max(network.n_centers, 1)
         count = int(np.clip(2 ** np.floor(np.log2(affordable)), *SWAPS))
         changes = np.zeros((len(network.intercept), len(network.inputs)))
         for family in np.unique(family_of[in_use]):
@@ -54,9 +54,9 @@ class Relevance:
                 self._swaps[family, count] = _swaps(self.columns[own], count)
             rows, donors, weights = self._swaps[family, count]
             sample = self.columns[:, rows]
-            before = network.outputs(sample)
+            before = network.sums(sample)
             sample[own] = self.columns[np.ix_(own, donors)]
-            change = np.square((network.outputs(sample) - before) / self.target_scale) @ weights
+            change = np.square((network.sums(sample) - before) / self.target_scale) @ weights
             changes[:, members] = change[:, None] / members.sum()
         each = _shares(changes) if len(network.targets) > 1 else None
         return replace(network, input_relevance=_shares(changes.sum(axis=0)), target_relevance=each)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rbfga.core.input_map import InputMap
 from rbfga.network.encoding import Encoding
 from rbfga.network.group import Group
 from rbfga.search.state.chromosome import Chromosome
@@ -21,6 +22,11 @@ def moments(columns: np.ndarray, weights: np.ndarray, centred: bool = True) -> t
     return mean, np.where(largest > 4 * np.finfo(float).eps * np.abs(mean), spread, 0)
 
 
+def numeric_features(encoding: Encoding) -> np.ndarray:
+    """Which features are not indicators."""
+    return np.array([c.levels is None and not i for c in encoding.columns for i in range(len(c.feature_names))])
+
+
 def _common(spread: np.ndarray) -> np.ndarray:
     largest = spread.max() or 1.0
     return np.full(len(spread), largest * np.sqrt(np.mean(np.square(spread / largest))))
@@ -34,6 +40,7 @@ class Scaling:
     target_offset: np.ndarray  # (outputs, 1)
     target_scale: np.ndarray
     mean_weight: float
+    logs: InputMap | None = None  # of the kept features, in place of `offset` and `scale`, where the user logs some
 
     @classmethod
     def learn(
@@ -51,8 +58,7 @@ class Scaling:
         offset, spread = moments(columns, weights)
         kept = np.flatnonzero(spread) if spread.any() else np.arange(1)
         # Standardising would put the rows of a rare category far from all others.
-        is_number = [c.levels is None and not i for c in encoding.columns for i in range(len(c.feature_names))]
-        spread = np.where(is_number, spread, 0.5) if standardise else _common(spread)
+        spread = np.where(numeric_features(encoding), spread, 0.5) if standardise else _common(spread)
         target_offset, target_scale = moments(targets, weights, centred=bias)
         if classes:
             target_offset, target_scale = np.zeros(len(targets)), np.ones(len(targets))
@@ -61,7 +67,15 @@ class Scaling:
         scale, target_scale = (np.where(values > 0, values, 1.0) for values in (spread, target_scale))
         return cls(offset, scale, kept, target_offset[:, None], target_scale[:, None], float(weights.mean()))
 
+    def logging(self, columns: np.ndarray, weights: np.ndarray, logged: np.ndarray) -> "Scaling":
+        logs = InputMap.logging(columns, self.kept, logged)
+        offset, scale = moments(logs(columns), weights)
+        scale = np.where(scale > 0, scale, 1.0)
+        return replace(self, logs=replace(logs, offset=logs.offset + logs.scale * offset, scale=logs.scale * scale))
+
     def points(self, columns: np.ndarray) -> np.ndarray:
+        if self.logs is not None:
+            return self.logs(columns)
         return (columns[self.kept] - self.offset[self.kept, None]) / self.scale[self.kept, None]
 
     def rows(self, columns: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> Rows:
@@ -74,7 +88,11 @@ class Scaling:
         traits, weights = chromosome.traits, chromosome.weights * self.target_scale.T
         input_map = replace(traits.input_map, inputs=tuple(self.kept[traits.input_map.positions].tolist()))
         radii = np.broadcast_to(np.exp(chromosome.log_radii), chromosome.centers.shape)
-        group = Group(
-            traits.basis, input_map.after(self.offset, self.scale), chromosome.centers, radii, weights[: len(radii)]
-        )
+        if self.logs is None:
+            input_map = input_map.after(self.offset, self.scale)
+        else:  # the search then warps nothing itself
+            logs = self.logs.keeping(traits.input_map.positions)
+            offset, scale = logs.offset + logs.scale * input_map.offset, logs.scale * input_map.scale
+            input_map = replace(logs, offset=offset, scale=scale, mix=input_map.mix)
+        group = Group(traits.basis, input_map, chromosome.centers, radii, weights[: len(radii)])
         return group, self.target_offset[:, 0] + weights[len(radii) :].sum(axis=0)

@@ -17,11 +17,13 @@ from rbfga.core.input_map import InputMap
 from rbfga.core.losses import SQUARED
 from rbfga.core.solve import FINAL_PIVOT, solve, stack
 from rbfga.core.work import Meter
+from rbfga.dense.runs import Runs
 from rbfga.errors import InputError
-from rbfga.estimators import trust
+from rbfga.estimators import options, trust
 from rbfga.estimators.intake import Sample
 from rbfga.estimators.privacy import RowFinder
-from rbfga.estimators.scaling import Scaling
+from rbfga.estimators.resolving import resolved
+from rbfga.estimators.scaling import Scaling, numeric_features
 from rbfga.network.coverage import Coverage
 from rbfga.network.model import RBFNetwork
 from rbfga.parallel.blas import one_blas_thread
@@ -44,14 +46,27 @@ REFINEMENT = 0.02  # seconds of work
 
 
 def updated(
-    network: RBFNetwork, X: Any, y: np.ndarray, weights: np.ndarray | None, rng: np.random.Generator
+    network: RBFNetwork, X: Any, y: np.ndarray, weights: np.ndarray | None, settings: dict[str, Any]
 ) -> RBFNetwork:
-    coverage, errors = network.coverage, network.errors
+    coverage, errors, rng = network.coverage, network.errors, options.generator(settings["random_state"])
     if coverage is None or errors is None:
         raise InputError("This network has no record of its training data's extent, so it cannot be updated.")
     sample = Sample.draw(network.encoding.matrix(X), y, weights, BATCH_ROWS, rng)
     columns, targets, weights = network.encoding.features(sample.matrix), sample.targets.T, sample.weights
     with one_blas_thread(), np.errstate(all="ignore"):
+        if network.posterior is not None:
+            runs = Runs(columns, targets, weights, numeric_features(network.encoding))
+            fixed = options.fixed_genes(settings, network.encoding, runs, y)
+            has_room = network.n_centers + len(runs) <= options.most_units(settings)
+            if has_room and (grown := resolved(network, runs, fixed, rng)):
+                return grown
+            local = np.hypot(errors.local, _doubt(network))
+            network = replace(network, posterior=None, errors=(errors := replace(errors, local=local)))
+        if not network.link.admits(targets):
+            raise InputError(f"The model has a {network.link.name} link, which cannot take y={y.min():g}. Fit afresh.")
+        targets = network.link(targets)
+        if np.isnan(targets).any():  # a missing output asks for no change
+            targets = np.where(np.isnan(targets), -_residuals(network, columns, np.zeros_like(targets)), targets)
         distances = coverage.distances(columns)
         surprise = (np.abs(_residuals(network, columns, targets)) / errors.std(distances)).max(axis=0)
         novel = coverage.remoteness(columns, distances) > 0
@@ -65,9 +80,16 @@ def updated(
     return network
 
 
+def _doubt(network: RBFNetwork) -> np.ndarray:
+    """A dense network's typical deviation between its rows, for when it must go on without its posterior."""
+    assert network.process is not None and network.errors is not None
+    rows = network.centers[:200].T
+    return network.errors.spread * np.sqrt(network.process.variance((rows + rows[:, ::-1]) / 2).mean(axis=1))
+
+
 def _residuals(network: RBFNetwork, columns: np.ndarray, targets: np.ndarray) -> np.ndarray:
     parts = row_blocks(columns.shape[1], network.n_centers)
-    return targets - np.hstack([network.outputs(columns[:, part]) for part in parts])
+    return targets - np.hstack([network.sums(columns[:, part]) for part in parts])
 
 
 def _stand_ins(coverage: Coverage, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -96,11 +118,13 @@ def _reweighted(
     roots = np.sqrt(np.r_[weights, np.full(count, coverage.counts.sum() / count)] / weights.mean())
 
     def block(part: slice) -> np.ndarray:
-        rows = stack(units, False, residuals[:, part])
+        rows = stack(units, not units, residuals[:, part])
         rows[:units] = np.vstack([group.activations(everywhere[:, part]) for group in network.groups])
         return rows * roots[part]
 
-    change = solve(lambda: map(block, row_blocks(len(roots), units)), units, False, 0.1).weights
+    change = solve(lambda: map(block, row_blocks(len(roots), units)), units, not units, 0.1).weights
+    if not units:  # a tail alone can only shift
+        network = replace(network, intercept=network.intercept + change[0])
     ends = np.cumsum([len(group.centers) for group in network.groups])
     groups = [
         replace(g, weights=g.weights + part) for g, part in zip(network.groups, np.split(change, ends), strict=False)
@@ -133,9 +157,10 @@ def _extended(
         residuals = left_out * spread
     local = np.maximum(np.sqrt(np.square(residuals / spread).mean(axis=1)) * errors.spread, errors.local.min(axis=0))
     share, before = weights.sum() / (old.counts.sum() + weights.sum()), network.held_out_error or 0.0
-    overall = math.hypot(before * math.sqrt(1 - share), math.hypot(*local) * math.sqrt(share / len(local)))
+    slopes = network.link.mean_slope(targets).mean(axis=1)
+    overall = math.hypot(before * math.sqrt(1 - share), math.hypot(*local * slopes) * math.sqrt(share / len(local)))
     if network.target_errors is not None:
-        each = np.hypot(network.target_errors * math.sqrt(1 - share), local * math.sqrt(share))
+        each = np.hypot(network.target_errors * math.sqrt(1 - share), local * slopes * math.sqrt(share))
         network = replace(network, target_errors=each)
     if columns.shape[1] < trust.FEWEST_ROWS:  # too few to summarise, or to vouch for a region
         return replace(network, held_out_error=overall)
@@ -144,6 +169,9 @@ def _extended(
         for name in ("means", "spreads", "reaches", "counts")
     }
     coverage = replace(old, low=np.minimum(old.low, new.low), high=np.maximum(old.high, new.high), **balls)
+    if old.holes is not None:
+        empty = old.holes[old.depths(columns).max(axis=1) < 0.5]
+        coverage = replace(coverage, holes=empty if len(empty) else None)
     errors = replace(errors, local=np.vstack([errors.local, np.tile(local, (len(new.counts), 1))]))
     return replace(network, coverage=coverage, errors=errors, held_out_error=overall)
 

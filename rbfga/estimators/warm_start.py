@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rbfga.core.input_map import InputMap
+from rbfga.dense.runs import overall
 from rbfga.errors import InputError
+from rbfga.estimators.preparation import Preparation
 from rbfga.estimators.scaling import Scaling
 from rbfga.network.encoding import Encoding
 from rbfga.network.group import Group
@@ -38,13 +40,15 @@ class WarmStart:
     task: Task
     scaling: Scaling
     columns: np.ndarray  # the task's rows, encoded but in the user's units
+    preparation: Preparation
 
     def chromosome(self, rng: np.random.Generator) -> Chromosome:
         """The network as a member of the new search, at the size that the settings ask for."""
         spec, rows, group = self.task.spec, self.task.rows, self.previous.groups[0]
         traits = replace(self.task.plain_traits(), basis=spec.basis or group.basis)
         refines = spec.method.breeding is not None and spec.method.breeding.refinements > 0
-        if refines and spec.shape is None and np.isin(group.input_map.positions, self.scaling.kept).all():
+        fits_its_map = self.scaling.logs is None and np.isin(group.input_map.positions, self.scaling.kept).all()
+        if refines and spec.shape is None and fits_its_map:
             chromosome = self._with_its_map(group, replace(traits, shape="elliptical"))
             chromosome.add(self._as_seen(chromosome.traits, chromosome.units))
         else:
@@ -88,7 +92,8 @@ class WarmStart:
         return Chromosome.of(centers, log_radii, traits)
 
     def _judged(self, chromosome: Chromosome, positions: np.ndarray) -> front.Member:
-        task, scores = self.task, self.previous.outputs(self.columns[:, positions])
+        task, scores = self.task, self.previous.outputs(columns := self.columns[:, positions])
+        scores = self.preparation.targets(columns, scores)
         predicted = task.spec.loss.mean((scores - task.target_offset) / task.target_scale)
         return front.judged(chromosome, predicted, task.rows.take(positions))
 
@@ -101,4 +106,6 @@ class WarmStart:
         expected = self.previous.held_out_error or 0.0
         if self.previous.classes is not None:
             return max(expected - seen.mistakes, 0.0)
+        if not self.preparation.link.is_identity:  # as a share of the prediction's slope
+            expected /= overall(self.previous.link.mean_slope(self.previous.sums(self.columns[:, :500])).ravel())
         return float(np.clip(expected / max(self.task.rmse(seen.errors), 1e-300), 1, 10))

@@ -28,7 +28,7 @@ def page_content(model: ModelFile, X: Any, y: Any) -> dict[str, Any]:
     ranges = _ranges(network, rows)
     return {
         "network": _drawable(network, page_bases(model)),
-        "bases": list(dict.fromkeys(str(group.basis) for group in network.groups)),
+        "bases": list(dict.fromkeys(str(group.basis) for group in network.groups if len(group.centers))),
         "heldOutError": None if network.held_out_error is None else float(network.held_out_error),
         "relevance": list(network.relevance.values()),
         "ranges": ranges.tolist(),

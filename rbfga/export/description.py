@@ -31,6 +31,8 @@ def describe(network: RBFNetwork, bases: list[Basis] | None = None) -> dict[str,
         "classes": None if network.classes is None else [_builtin(label) for label in network.classes],
         "flat": bool(network.flat),
         "intercept": network.intercept.tolist(),
+        "link": network.link.name,
+        "lift": [0.0] * len(network.intercept) if network.link.lift is None else network.link.lift.tolist(),
         "groups": [_group(group, bases) for group in network.groups],
     }
 
@@ -46,7 +48,7 @@ def _builtin(label: Any) -> Any:
 
 
 def _group(group: Group, bases: list[Basis]) -> dict[str, Any]:
-    """Centres are mixed here, once, so that a prediction mixes only its own point."""
+    """Centres are mixed here, once, so that a prediction mixes only its own point. A tail has a row for each output."""
     input_map = group.input_map
     return {
         "basis": bases.index(group.basis),
@@ -56,4 +58,6 @@ def _group(group: Group, bases: list[Basis]) -> dict[str, Any]:
         "centers": input_map.mixed(group.centers.T).T.tolist(),
         "radii": group.radii.tolist(),
         "weights": group.weights.tolist(),
+        "linear": None if group.linear is None else group.linear.T.tolist(),
+        "quadratic": None if group.quadratic is None else group.quadratic.reshape(len(group.quadratic), -1).tolist(),
     }

@@ -9,6 +9,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from rbfga.core.formula import trace
 from rbfga.core.input_map import FARTHEST
+from rbfga.core.link import LARGEST_LOG
 from rbfga.export.description import bases_of, describe
 from rbfga.export.source import script_json
 from rbfga.network.model import RBFNetwork
@@ -59,10 +60,14 @@ def onnx_model(network: RBFNetwork) -> onnx.ModelProto:
     ]
     features, scores = _features(node, model["columns"]), model["intercept"]
     for index, group in enumerate(model["groups"]):
-        s = _squared_distances(node, _mapped(node, features, group), group, f"group{index}_")
-        phi = trace(bases_of(network)[group["basis"]], lambda name, *operands: node(OPERATORS[name], *operands), s)
-        scores = node("Add", node("MatMul", phi, group["weights"]), scores)
-    outputs = _outputs(node, scores, model)
+        u = _mapped(node, features, group)
+        if group["centers"]:
+            s = _squared_distances(node, u, group, f"group{index}_")
+            phi = trace(bases_of(network)[group["basis"]], lambda name, *operands: node(OPERATORS[name], *operands), s)
+            scores = node("Add", node("MatMul", phi, group["weights"]), scores)
+        if group["linear"] or not group["centers"]:  # even a constant needs a row for each of the input's
+            scores = node("Add", _tail(node, u, group, len(model["intercept"])), scores)
+    outputs = _outputs(node, _mean(node, scores, model), model)
     graph = node.graph("rbf_network", inputs, outputs)
     result = helper.make_model(graph, opset_imports=OPSETS, ir_version=8, producer_name="rbfga", doc_string=USAGE)
     names = {"X": numeric, "categories": categories, "targets": model["targets"], "classes": model["classes"]}
@@ -121,6 +126,24 @@ def _squared_distances(node: _Nodes, u: str, group: dict[str, Any], prefix: str)
     zeros = node("ConstantOfShape", shape, value=numpy_helper.from_array(np.zeros(1)))
     axes = node("Unsqueeze", node("Transpose", u), [2])
     return node("Scan", zeros, axes, centers.T, radii.T, body=body, num_scan_inputs=3)
+
+
+def _tail(node: _Nodes, u: str, group: dict[str, Any], outputs: int) -> str:
+    axes = len(group["inputs"])
+    total = node("MatMul", u, np.transpose(group["linear"] or np.zeros((outputs, axes))))
+    if group["quadratic"] is None:
+        return total
+    first, second = (node("Gather", u, index.ravel(), axis=1) for index in np.indices((axes, axes)))
+    return node("Add", total, node("MatMul", node("Mul", first, second), np.transpose(group["quadratic"])))
+
+
+def _mean(node: _Nodes, sums: str, model: dict[str, Any]) -> str:
+    if model["link"] == "log":
+        return node("Exp", node("Min", node("Add", sums, model["lift"]), LARGEST_LOG))
+    if model["link"] == "sqrt":
+        root = node("Max", sums, 0.0)
+        return node("Add", node("Mul", root, root), model["lift"])
+    return sums
 
 
 def _outputs(node: _Nodes, scores: str, model: dict[str, Any]) -> list[onnx.ValueInfoProto]:

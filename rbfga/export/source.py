@@ -14,6 +14,7 @@ import numpy as np
 
 from rbfga.core.bases import Basis
 from rbfga.core.formula import as_text
+from rbfga.core.link import LINKS
 from rbfga.export.description import bases_of, describe, has_long_labels
 from rbfga.network.encoding import level_text
 from rbfga.network.model import RBFNetwork
@@ -61,7 +62,7 @@ def c_source(network: RBFNetwork) -> str:
     tables, columns, groups = [], [], []
 
     def table(name: str, values: Any, kind: str = "double", literal: Callable[[Any], str] = repr) -> str:
-        if values is None:
+        if not values:
             return "NULL"
         rows = values if isinstance(values[0], list) else [values]
         body = "".join(_wrapped(row, literal, "    ") + "\n" for row in rows)
@@ -77,7 +78,7 @@ def c_source(network: RBFNetwork) -> str:
         )
         columns.append(f"    {{{sizes}, {levels}, {fills}, {scores}, {column['had_gaps']:d}}},")
     for i, group in enumerate(model["groups"]):
-        names = ("knee", "width", "offset", "scale", "mix", "centers", "radii", "weights")
+        names = ("knee", "width", "offset", "scale", "mix", "centers", "radii", "weights", "linear", "quadratic")
         arrays = [
             table(f"rbf_inputs_{i}", group["inputs"], "int"),
             *(table(f"rbf_{name}_{i}", group[name]) for name in names),
@@ -87,6 +88,7 @@ def c_source(network: RBFNetwork) -> str:
             f"    {{{sizes},\n{fill(', '.join(arrays), WIDTH, initial_indent=' ' * 5, subsequent_indent=' ' * 5)}}},"
         )
     table("rbf_intercept", model["intercept"])
+    table("rbf_lift", model["lift"])
     outputs = [level_text(label) for label in model["classes"] or model["targets"]]
     return Template(template("model.c.in")).substitute(
         summary=_summary(network),
@@ -94,6 +96,7 @@ def c_source(network: RBFNetwork) -> str:
         features=len(network.features),
         outputs=len(outputs),
         classifier=int(network.classes is not None),
+        link=LINKS.index(model["link"]),
         input_names="\n".join(f"    {_c_string(name)}," for name in network.inputs),
         output_names="\n".join(f"    {_c_string(name)}," for name in outputs),
         tables="".join(tables),
@@ -131,7 +134,7 @@ def _laid_out(value: Any, literal: Callable[[Any], str], margin: str = "") -> st
         return "{\n" + "".join(lines) + margin + "}"
     if not isinstance(value, list):
         return literal(value)
-    if not np.isscalar(value[0]):
+    if value and not np.isscalar(value[0]):
         return "[\n" + "".join(f"{inner}{_laid_out(item, literal, inner)},\n" for item in value) + margin + "]"
     line = "[" + ", ".join(map(literal, value)) + "]"
     return line if len(inner + line) < WIDTH - 12 else f"[\n{_wrapped(value, literal, inner)}\n{margin}]"

@@ -29,6 +29,8 @@ class Coverage(Frozen):
     spreads: np.ndarray  # (balls, inputs): the standard deviation of each ball's rows
     reaches: np.ndarray  # (balls,): the radii
     counts: np.ndarray  # (balls,): the summed weight of each ball's rows
+    holes: np.ndarray | None = None  # (holes, inputs + 1): the middle and the radius of each ball that holds no row
+    spacing: float = 1.0  # how far from every row a point may lie and still be among them
 
     @cached_property
     def _K(self) -> np.ndarray:
@@ -36,13 +38,27 @@ class Coverage(Frozen):
 
     def distances(self, columns: np.ndarray) -> np.ndarray:
         """(features, rows) -> (balls, rows): squared distances, 1 on a ball's surface."""
+        return self._K @ design.expand(self.points(columns))
+
+    def points(self, columns: np.ndarray) -> np.ndarray:
         used = list(self.inputs)
         u = (columns[used] - self.offset[used, None]) / self.scale[used, None]
-        return self._K @ design.expand(u.clip(-FARTHEST, FARTHEST, out=u))
+        return u.clip(-FARTHEST, FARTHEST, out=u)
+
+    def depths(self, columns: np.ndarray) -> np.ndarray:
+        """(holes, rows): how far inside each hole the rows lie, in spacings."""
+        holes = np.empty((0, len(self.inputs) + 1)) if self.holes is None else self.holes
+        squares = design.coefficients(holes[:, :-1], np.ones((len(holes), 1))) @ design.expand(self.points(columns))
+        return (holes[:, -1:] - np.sqrt(squares.clip(0))) / self.spacing
 
     def remoteness(self, columns: np.ndarray, distances: np.ndarray) -> np.ndarray:
-        """0 among the data; 1 at two radii beyond the nearest ball, or half the box's width beyond the box."""
+        """0 among the data; 1 at two radii beyond the nearest ball, or half the box's width beyond the box.
+
+        In a hole it grows from 0, half a spacing deep.
+        """
         beyond_balls = (np.sqrt(distances.min(axis=0).clip(1, None)) - 1) / 2
+        if self.holes is not None:
+            beyond_balls = np.maximum(beyond_balls, (self.depths(columns).max(axis=0) - 0.5).clip(None, 1))
         width = np.where(self.high > self.low, self.high - self.low, self.scale)[:, None]
         beyond = np.abs(columns - (self.low / 2 + self.high / 2)[:, None])
         beyond -= (self.high - self.low)[:, None] / 2
@@ -52,7 +68,10 @@ class Coverage(Frozen):
 
 @dataclass(frozen=True, eq=False)
 class Errors(Frozen):
-    """The size of held-out residuals, for each output, in the target's units."""
+    """The size of held-out residuals, for each output, in the target's units under its link.
+
+    Beside a `Posterior`, this is the noise alone.
+    """
 
     spread: np.ndarray  # (outputs,): the target's standard deviation
     local: np.ndarray  # (balls, outputs): RMSE around each ball of the coverage

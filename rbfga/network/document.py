@@ -12,12 +12,14 @@ import numpy as np
 from rbfga import limits
 from rbfga.core.bases import Basis
 from rbfga.core.input_map import InputMap
+from rbfga.core.link import IDENTITY, LINKS, Link
 from rbfga.errors import InputError
 from rbfga.files import PathLike, replacing
 from rbfga.network.coverage import LEVELS, Coverage, Errors
 from rbfga.network.encoding import Column, Encoding
 from rbfga.network.group import IGNORED_RADIUS, Group
 from rbfga.network.notation import KINDS, Notation
+from rbfga.network.posterior import Posterior
 
 FORMAT = "rbfga"
 VERSION = 2
@@ -93,8 +95,12 @@ def _distinct(values: Any, *kinds: type) -> tuple[Any, ...]:
     return items
 
 
-def checked_array(entry: dict[str, Any], name: str, *shape: int, positive: bool = False) -> np.ndarray:
+def checked_array(
+    entry: dict[str, Any], name: str, *shape: int, positive: bool = False, empty: bool = False
+) -> np.ndarray:
     array = np.array(entry[name])
+    if empty and not array.size and 0 in shape:
+        return np.empty(shape)
     require(array.shape == shape and array.size, f"{name} has shape {array.shape}, not {shape}")
     require(array.dtype.kind in "fi" and np.isfinite(array).all(), f"{name} holds something other than numbers")
     require(not positive or (array > 0).all(), f"{name} must be positive")
@@ -152,12 +158,20 @@ def _group(entry: dict[str, Any], features: int, outputs: int) -> Group:
     if "input_map" not in entry:
         return _version_1_group(entry, features, outputs)
     input_map, units = _input_map(entry["input_map"], features), len(entry["centers"])
+    axes = len(input_map.inputs)
+    linear, quadratic = (
+        _if_present(entry, "linear", axes, outputs),
+        _if_present(entry, "quadratic", outputs, axes, axes),
+    )
+    require(quadratic is None if linear is None else input_map.mix is None, "a tail is incomplete, or has a mix")
     return Group(
         Basis(entry["basis"]["name"], entry["basis"]["power"]),
         input_map,
-        checked_array(entry, "centers", units, len(input_map.inputs)),
-        checked_array(entry, "radii", units, len(input_map.inputs), positive=True),
-        checked_array(entry, "weights", units, outputs),
+        checked_array(entry, "centers", units, axes, empty=True),
+        checked_array(entry, "radii", units, axes, positive=True, empty=True),
+        checked_array(entry, "weights", units, outputs, empty=True),
+        linear,
+        quadratic,
     )
 
 
@@ -184,7 +198,26 @@ def _coverage(entry: dict[str, Any], features: int) -> Coverage:
     )
     means, spreads = (checked_array(entry, name, balls, len(inputs)) for name in ("means", "spreads"))
     reaches, counts = (checked_array(entry, name, balls, positive=True) for name in ("reaches", "counts"))
-    return Coverage(offset, scale, low, high, inputs, means, spreads, reaches, counts)
+    holes = _if_present(entry, "holes", len(entry.get("holes") or ()), len(inputs) + 1)
+    spacing = 1.0 if holes is None else float(checked_array(entry, "spacing", positive=True))
+    return Coverage(offset, scale, low, high, inputs, means, spreads, reaches, counts, holes, spacing)
+
+
+def _link(entry: dict[str, Any] | None, outputs: int) -> Link:
+    require(entry is None or entry["name"] in LINKS, "its link is unknown")
+    return IDENTITY if entry is None else Link(entry["name"], _if_present(entry, "lift", outputs))
+
+
+def _posterior(entry: dict[str, Any] | None, group: Group) -> Posterior | None:
+    if entry is None:
+        return None
+    (units, axes), outputs = group.centers.shape, group.weights.shape[1]
+    shapes = {"linear": (), "quadratic": (), "nuggets": (units,), "variance": (outputs,), "between": (axes, outputs)}
+    linear, quadratic, nuggets, variance, between = parts = [checked_array(entry, n, *shapes[n]) for n in shapes]
+    require(all((part >= 0).all() for part in parts), "a variance is negative")
+    gaps = tuple(tuple(typed(unit, int) for unit in missing) for missing in entry["gaps"])
+    require(len(gaps) == outputs and all(set(one) < set(range(units)) for one in gaps), "gaps do not match the units")
+    return Posterior(float(linear), float(quadratic), nuggets, variance, between, gaps)
 
 
 def _errors(entry: dict[str, Any], balls: int, outputs: int) -> Errors:
@@ -216,9 +249,10 @@ def network_fields(entry: dict[str, Any], main: Any = None) -> tuple[Any, ...]:
     else:
         coverage = None if entry["coverage"] is None else _coverage(entry["coverage"], features)
     require(coverage or entry["errors"] is None, "it has errors but no coverage")
+    groups = tuple(_group(group, features, outputs) for group in entry["groups"])
     return (
         encoding,
-        tuple(_group(group, features, outputs) for group in entry["groups"]),
+        groups,
         checked_array(entry, "intercept", outputs),
         targets,
         flat,
@@ -230,4 +264,6 @@ def network_fields(entry: dict[str, Any], main: Any = None) -> tuple[Any, ...]:
         typed(entry.get("centers_on_rows"), int, type(None)),
         _if_present(entry, "target_errors", outputs),
         _if_present(entry, "target_relevance", outputs, len(encoding.columns)),
+        _link(entry.get("link"), outputs),
+        _posterior(entry.get("posterior"), groups[0]),
     )

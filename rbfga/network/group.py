@@ -41,14 +41,18 @@ class Group(Frozen):
     """For a row of features whose image under the input map is u::
 
     s[j] = sum((((u - centers[j]) @ mix) / radii[j]) ** 2)
-    output = sum(basis(s[j]) * weights[j])
+    output = sum(basis(s[j]) * weights[j]) + u @ linear + u @ quadratic @ u
+
+    The last two terms are the *tail*. A group with a tail has no mix, and may have no units.
     """
 
     basis: Basis
     input_map: InputMap
     centers: np.ndarray  # (units, axes)
     radii: np.ndarray  # (units, axes)
-    weights: np.ndarray  # (units, outputs), in the target's units
+    weights: np.ndarray  # (units, outputs), in the target's units, under its link
+    linear: np.ndarray | None = None  # (axes, outputs)
+    quadratic: np.ndarray | None = None  # (outputs, axes, axes), symmetric; only beside `linear`
 
     def in_user_units(self, middle: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Centres and radii, (units, features). Under a warp, a radius is as it is at the unit's centre."""
@@ -62,6 +66,8 @@ class Group(Frozen):
         """A sphere's radius counts once, and so does a radius that all share."""
         mix = self.input_map.mix
         count = self.centers.size + len(np.unique(self.radii)) + self.weights.size + 2 * len(self.input_map.warped)
+        if self.linear is not None:
+            count += self.linear.size + (self.quadratic is not None) * self.linear.size * (len(self.linear) + 1) // 2
         return count + (0 if mix is None else int(np.count_nonzero(mix)) - len(mix))
 
     @cached_property
@@ -95,33 +101,49 @@ class Group(Frozen):
         s = K @ features
         if len(sharp):
             s[sharp] = _squared_distances(features[: centers.shape[1]], centers[sharp], self.radii[sharp])
-        return s
+        return np.maximum(s, 0, out=s)  # rounding can leave it just below 0, where a root or a logarithm fails
 
     def activations(self, columns: np.ndarray) -> np.ndarray:
         """(features, rows) -> (units, rows)."""
+        if not len(self.centers):
+            return np.empty((0, columns.shape[1]))
         return self.basis(self._distances(self._features(self._points(columns))))
 
     def outputs(self, columns: np.ndarray, compiled: bool = False) -> np.ndarray:
         """(features, rows) -> (outputs, rows)."""
-        if compiled:
-            return calls.outputs(Table.of(self._points(columns), None, None, float), self._units, self.weights)
-        return self.weights.T @ self.activations(columns)
+        if compiled and len(self.centers):
+            total = calls.outputs(Table.of(self._points(columns), None, None, float), self._units, self.weights)
+        else:
+            total = self.weights.T @ self.activations(columns)
+        return total if self.linear is None else total + self._tail(self._points(columns))
+
+    def _tail(self, u: np.ndarray) -> np.ndarray:
+        assert self.linear is not None
+        total = self.linear.T @ u
+        return total if self.quadratic is None else total + (self.quadratic @ u * u).sum(axis=1)
 
     def at_point(self, x: np.ndarray) -> np.ndarray:
         """The output for one row, by the direct formula: here NumPy's call overhead is the whole cost."""
-        steps = self.input_map(x[:, None]).T - self.centers
+        u = self.input_map(x[:, None])
+        steps = u.T - self.centers
         if self.input_map.mix is not None:
             steps = steps.dot(self.input_map.mix)
         steps /= self.radii
-        return self.basis(np.vecdot(steps, steps)).dot(self.weights)
+        total = self.basis(np.vecdot(steps, steps)).dot(self.weights)
+        return total if self.linear is None else total + self._tail(u)[:, 0]
 
     def gradient(self, columns: np.ndarray, compiled: bool = False) -> np.ndarray:
         """(features, rows) -> (outputs, features, rows), in the user's units."""
-        u, K = self._points(columns), self._expansion.K
-        features = self._features(u)
+        u = self._points(columns)
+        by_u = self._units_gradient(u, compiled) if len(self.centers) else np.zeros((self.weights.shape[1], *u.shape))
+        if self.linear is not None:
+            by_u += self.linear.T[:, :, None] + (0 if self.quadratic is None else 2 * self.quadratic @ u)
+        return self.input_map.pulled_back(by_u, columns)
+
+    def _units_gradient(self, u: np.ndarray, compiled: bool) -> np.ndarray:
+        K, features = self._expansion.K, self._features(u)
         if compiled:
             slope = calls.design(Table.of(u, None, None, float), self._units, slopes=True)[1][:, : u.shape[1]]
         else:
             slope = self.basis.slope(s := self._distances(features), self.basis(s))
-        by_point = np.array([design.point_gradient((K[:, :-1].T * w) @ slope, features) for w in self.weights.T])
-        return self.input_map.pulled_back(by_point, columns)
+        return np.array([design.point_gradient((K[:, :-1].T * w) @ slope, features) for w in self.weights.T])

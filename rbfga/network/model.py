@@ -10,6 +10,7 @@ import numpy as np
 from rbfga.core.design import row_blocks
 from rbfga.core.frozen import Frozen, read_only
 from rbfga.core.input_map import FARTHEST
+from rbfga.core.link import IDENTITY, Link
 from rbfga.core.losses import softmax
 from rbfga.errors import InputError
 from rbfga.files import PathLike
@@ -17,6 +18,7 @@ from rbfga.network import document
 from rbfga.network.coverage import Coverage, Errors
 from rbfga.network.encoding import Encoding
 from rbfga.network.group import Group
+from rbfga.network.posterior import Posterior, Process
 
 COMPILED_VALUES = 2**21  # rows x units, from which the kernels are used; fewer never import Numba
 FAR_OUTSIDE = 0.5  # in `Coverage.remoteness`
@@ -24,7 +26,7 @@ FAR_OUTSIDE = 0.5  # in `Coverage.remoteness`
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RBFNetwork(Frozen):
-    """``f(x) = bias + sum_j weights[j] * phi(s_j(x))``, in the user's units. Frozen; needs no training data.
+    """``link(f(x)) = bias + tail(x) + sum_j weights[j] * phi(s_j(x))``. Frozen; needs no training data.
 
     Methods take an array (rows, inputs), a DataFrame (matched by column name), or one point as a flat
     sequence. For one point the result has no row axis, which is what `scipy.optimize` expects.
@@ -44,10 +46,21 @@ class RBFNetwork(Frozen):
     centers_on_rows: int | None = None  # how many centres are the inputs of training rows; None if not known
     target_errors: np.ndarray | None = None  # (outputs,): for several targets, each one's held-out RMSE
     target_relevance: np.ndarray | None = None  # (outputs, inputs): and each one's `input_relevance`
+    link: Link = IDENTITY
+    posterior: Posterior | None = None  # where the first group has a unit on every row
 
     def __repr__(self) -> str:
-        bases = " + ".join(dict.fromkeys(str(group.basis) for group in self.groups))
-        return f"<RBFNetwork: {self.n_centers} units, {bases}, {len(self.inputs)} inputs>"
+        bases = " + ".join(dict.fromkeys(str(group.basis) for group in self.groups if len(group.centers)))
+        parts = [f"{self.n_centers} units", bases, f"{self.tail} tail" * (self.tail != "none")]
+        parts += [f"{self.link.name} link" * (not self.link.is_identity), f"{len(self.inputs)} inputs"]
+        return f"<RBFNetwork: {', '.join(filter(None, parts))}>"
+
+    @property
+    def tail(self) -> str:
+        """The highest degree among the groups' tails: "none", "linear" or "quadratic"."""
+        if any(group.quadratic is not None for group in self.groups):
+            return "quadratic"
+        return "linear" if any(group.linear is not None for group in self.groups) else "none"
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -116,6 +129,10 @@ class RBFNetwork(Frozen):
 
     def outputs(self, columns: np.ndarray, compiled: bool = False) -> np.ndarray:
         """Encoded features (features, rows) -> (outputs, rows), in one piece."""
+        return self.link.mean(self.sums(columns, compiled))
+
+    def sums(self, columns: np.ndarray, compiled: bool = False) -> np.ndarray:
+        """As `outputs`, but on the link's scale."""
         total = self.intercept[:, None]
         for group in self.groups:
             total = total + group.outputs(columns, compiled)
@@ -149,6 +166,8 @@ class RBFNetwork(Frozen):
                 total = self.intercept
                 for group in self.groups:
                     total = total + group.at_point(x)
+                if not self.link.is_identity:
+                    total = self.link.mean(total[:, None])[:, 0]
                 if X.ndim == 1:
                     return self._per_output(total)
                 return total if self.flat else total[None]
@@ -163,7 +182,10 @@ class RBFNetwork(Frozen):
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Predictions, or a classifier's labels. With `return_std`, also the expected size of their errors."""
         if return_std:
-            return self.scores(X), self._map(X, lambda rows, _: self._per_output(self._std(rows)))
+            if self.link.is_identity:
+                return self.scores(X), self._linked_std(X)
+            lower, upper = self._bounds(X, 1.0)
+            return self.scores(X), upper / 2 - lower / 2
         if self.classes is None:
             return self.scores(X)
         return np.array(self.classes)[self.scores(X).argmax(axis=-1)]
@@ -178,9 +200,27 @@ class RBFNetwork(Frozen):
         """(lower, upper) bounds that hold the share `level` of new rows, and widen away from the data."""
         if not 0 < level < 1:
             raise InputError(f"level={level!r} must lie between 0 and 1; 0.9 gives a 90% interval.")
-        mean, std = self.predict(X, return_std=True)
-        half = std * self._per_output(self._known_errors().multiplier(level))
-        return mean - half, mean + half
+        return self._bounds(X, self._per_output(self._known_errors().multiplier(level)))
+
+    def predict_linked(self, X: Any, noise: bool = True) -> tuple[Any, Any]:
+        """The mean and the standard deviation on the link's scale, where errors are about normal.
+
+        Without `noise`, the deviation is that of the function itself. Only a network with a `posterior` can tell
+        the two apart.
+        """
+        sums = self._map(X, lambda rows, fast: self._per_output(self.sums(self.encoding.features(rows), fast)), False)
+        return sums, self._linked_std(X, noise)
+
+    def _linked_std(self, X: Any, noise: bool = True) -> Any:
+        return self._map(X, lambda rows, _: self._per_output(self._std(rows, noise)))
+
+    def _bounds(self, X: Any, deviations: Any) -> tuple[np.ndarray, np.ndarray]:
+        middle, std = self.predict_linked(X)
+        return self.link.inverse(middle - deviations * std), self.link.inverse(middle + deviations * std)
+
+    @cached_property
+    def process(self) -> Process | None:
+        return None if self.posterior is None else Process(self.posterior, self.groups[0])
 
     def _known_errors(self) -> Errors:
         if self.classes is not None:
@@ -196,16 +236,16 @@ class RBFNetwork(Frozen):
         distances = self.coverage.distances(columns)
         return distances, self.coverage.remoteness(columns, distances)
 
-    def _std(self, rows: np.ndarray) -> np.ndarray:
+    def _std(self, rows: np.ndarray, noise: bool) -> np.ndarray:
         errors = self._known_errors()
         distances, remoteness = self._locate(rows)
-        doubt = remoteness**2
+        doubt = remoteness**2 if self.process is None else self.process.variance(self.encoding.features(rows))
         if self.input_relevance is not None and (self.encoding.has_categories or np.isnan(rows).any()):
             doubt += self.encoding.unfamiliar(rows) @ self.input_relevance
-        return errors.std(distances, doubt)
+        return errors.std(distances, doubt) if noise or self.process is None else errors.spread[:, None] * doubt**0.5
 
     def outside(self, X: Any) -> np.ndarray:
-        """True for rows far from the training data, or with a category or a gap that it never had."""
+        """True for rows far from the training data or in a hole, or with a category or a gap that it never had."""
         return self._map(
             X, lambda rows, _: (self._locate(rows)[1] > FAR_OUTSIDE) | self.encoding.unfamiliar(rows).any(axis=1)
         )
@@ -225,6 +265,8 @@ class RBFNetwork(Frozen):
         if not self.encoding.is_plain or np.isnan(rows).any():
             numeric = ~np.isnan(rows) & [column.levels is None for column in self.encoding.columns]
             slopes = slopes[:, np.searchsorted(self.encoding.owners, range(rows.shape[1]))] * numeric.T
+        if not self.link.is_identity:
+            return slopes * self.link.mean_slope(self.sums(columns, compiled))[:, None]
         if self.classes is None:
             return slopes
         shares = softmax(self.outputs(columns, compiled), axis=0)[:, None]

@@ -10,7 +10,9 @@ from numbers import Real
 from typing import Any, Protocol
 
 from rbfga.core.bases.gaussian import Gaussian
+from rbfga.core.bases.matern import Matern32, Matern52
 from rbfga.core.bases.multiquadric import InverseMultiquadric, Multiquadric
+from rbfga.core.bases.polyharmonic import Cubic, Spline, ThinPlate
 from rbfga.errors import InputError
 
 
@@ -30,6 +32,10 @@ FAMILIES: dict[str, Family] = {
     "gaussian": Gaussian(),
     "inverse-multiquadric": InverseMultiquadric(),
     "multiquadric": Multiquadric(),
+    "matern32": Matern32(),
+    "matern52": Matern52(),
+    "thin-plate": ThinPlate(),
+    "cubic": Cubic(),
 }
 
 
@@ -38,7 +44,8 @@ class Basis:
     """A radial function, by the name of its family.
 
     ``"gaussian"`` is ``exp(-s)``, ``"inverse-multiquadric"`` is ``(1 + s) ** -power``,
-    and ``"multiquadric"`` is ``sqrt(1 + s)``. Only the second uses `power`.
+    and ``"multiquadric"`` is ``sqrt(1 + s)``. Only the second uses `power`. ``"matern32"``,
+    ``"matern52"``, ``"thin-plate"`` and ``"cubic"`` are the usual functions of ``r = sqrt(s)``.
     """
 
     name: str
@@ -56,6 +63,10 @@ class Basis:
     @property
     def family(self) -> Family:
         return FAMILIES[self.name]
+
+    @property
+    def is_spline(self) -> bool:
+        return isinstance(self.family, Spline)
 
     def __call__(self, s: Any) -> Any:
         return self.family.value(s, self.power)

@@ -73,7 +73,7 @@ function createPredictor(model) {
     return BASES[group.basis](s);
   }
 
-  /** From features: the intercept plus each unit's weights times its activation. */
+  /** From features: the intercept, each unit's weights times its activation, and the tail; then the link undone. */
   function scores(x) {
     const total = model.intercept.slice();
     for (const group of model.groups) {
@@ -82,7 +82,16 @@ function createPredictor(model) {
         const phi = activation(group, u, group.centers[j], group.radii[j]);
         for (let k = 0; k < total.length; k++) total[k] += weights[k] * phi;
       });
+      group.linear?.forEach((slopes, k) => {
+        for (let i = 0; i < u.length; i++) {
+          let slope = slopes[i];
+          for (let j = 0; group.quadratic && j < u.length; j++) slope += group.quadratic[k][i * u.length + j] * u[j];
+          total[k] += slope * u[i];
+        }
+      });
     }
+    if (model.link === "log") return total.map((sum, k) => Math.exp(Math.min(sum + model.lift[k], 700)));
+    if (model.link === "sqrt") return total.map((sum, k) => Math.max(sum, 0) ** 2 + model.lift[k]);
     return total;
   }
 

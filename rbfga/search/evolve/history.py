@@ -94,12 +94,13 @@ class History:
             record = Record(**entry, progress=min(max(progress, 0.0), 1.0), _build=lambda: self.to_network(champion))
             self.stop_asked |= bool(callback(record))
 
-    def close(self, chromosome: Chromosome, error: float) -> None:
-        """Record the network that the fit returns, with its standardised MSE as the fitness."""
+    def close(self, chromosome: Chromosome, error: float, rmse: float | None = None) -> None:
+        """Record the network that the fit returns, with its standardised MSE as the fitness, and its training RMSE."""
         if self.logbook and self.logbook[-1]["phase"] == "final":
             return
         task, rows = self.task, self.task.rows.head(tuning.SAMPLE_ROWS)
-        rmse = task.rmse(mean_squared_errors(task.spec.loss.mean(outputs(chromosome, rows)), rows))
+        if rmse is None:
+            rmse = task.rmse(mean_squared_errors(task.spec.loss.mean(outputs(chromosome, rows)), rows))
         generation = max(self.logbook.select("generation"), default=-1) + 1
         fitness, breeding = error * task.error_unit, task.spec.method.breeding
         if self.logbook and breeding is not None and not breeding.refinements:  # the classic GA's is its training error

@@ -2,14 +2,22 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from rbfga.dense.race import seconds_needed
+from rbfga.dense.runs import Fixed, Runs
 from rbfga.search.state import tuning
 from rbfga.search.state.budget import Budget
 from rbfga.search.state.rows import Rows
 from rbfga.search.state.task import Breeding, Spec, Task
+
+COMPACT_UNITS = 256  # the most that evolve, unless the user says otherwise
+DENSE_ROWS = 600  # past this, only fields and grids gain from a unit on every row
+FIELD_INPUTS = 3
+OWN_SEARCH = ("fitness", "select", "mate", "mutate", "mutations", "generations", "evaluations")  # it gets no rivals
 
 
 @dataclass(frozen=True)
@@ -56,6 +64,54 @@ class Plan:
         return "\n".join(self.reasons)
 
     __repr__ = __str__
+
+
+class Entrants(NamedTuple):
+    """What competes with the method's own networks."""
+
+    reason: str = ""
+    dense: bool = False  # a unit on every row
+    plane: bool = False  # no units
+    designs: bool = False  # whether to look for levels and lines to hold out
+    dense_is_asked_for: bool = False
+    must_be_rough: bool = False
+
+
+def entrants(runs: Runs, fixed: Fixed, spec: Spec, budget: Budget, most_units: int, scaled: bool) -> Entrants:
+    """Nothing here costs more than a sort of a few thousand rows."""
+    rows, inputs, search, basis = len(runs), len(runs.inputs), spec.search, spec.basis
+    is_plain = scaled and spec.bias and rows > 3 and runs.spread > 0
+    is_solvable = basis is None or basis.family.is_definite or (basis.is_spline and fixed.tail != "none")
+    if fixed.interpolates:
+        is_asked = bool(fixed.tail or fixed.link or fixed.warps or (basis and basis.is_spline) or len(runs.blocks) > 1)
+        suits = is_plain and is_solvable and not spec.alpha and spec.shape != "spherical" and rows <= most_units
+        is_free = basis is None and spec.shape is None and inputs <= 4 * tuning.MANY_INPUTS
+        is_timely = not budget.timed or seconds_needed(rows, inputs) < 0.6 * budget.total / budget.workers
+        if suits and (is_asked or (is_free and is_timely)):
+            return Entrants("Shared genes: by marginal likelihood.", True, dense_is_asked_for=is_asked)
+        return Entrants()
+    if spec.method.averaged_breeding is None or not spec.uses("dense"):
+        return Entrants()
+    # Without a clock, the compact search gives most of its work back if it loses.
+    seconds = 0.6 * budget.total / budget.workers if budget.timed else 2.5 * budget.total
+    designs = rows <= most_units and rows < 2e4 * seconds
+    is_own = any(getattr(search, name) not in (None, (), []) for name in OWN_SEARCH)
+    if spec.units or is_own or not is_plain or spec.alpha is not None or spec.shape not in (None, "elliptical"):
+        return Entrants(designs=designs)
+    objections = {
+        "max_centers is below the number of rows": lambda: rows > most_units,
+        "this basis does not suit it": lambda: not is_solvable,
+        "it would take too long": lambda: seconds_needed(rows, inputs) > seconds,
+        "there are too many inputs": lambda: inputs > 4 * tuning.MANY_INPUTS,
+        "so many rows suit a compact one": lambda: (
+            rows > DENSE_ROWS and inputs > FIELD_INPUTS and not runs.pattern.is_grid
+        ),
+    }
+    if why := next((why for why, holds in objections.items() if holds()), None):
+        plane = 4e-3 + rows * (1e-6 * len(runs.targets) + 5e-9 * inputs * min(rows, inputs)) < 0.02 * seconds
+        return Entrants(f"No network with a unit on every row, because {why}.", False, plane, designs)
+    reason = "Rivals: a network with a unit on every row, by marginal likelihood; and a tail alone."
+    return Entrants(reason, True, True, designs, must_be_rough=rows > DENSE_ROWS and inputs <= FIELD_INPUTS)
 
 
 def default_work(rows: int, task: Task) -> float:

@@ -21,6 +21,7 @@ PARTS = (
     "input-selection",
     "epochs",
     "gap-filling",
+    "dense",
 )
 
 

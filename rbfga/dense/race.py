@@ -1,0 +1,119 @@
+"""Links and bases race, each with its genes refined by L-BFGS-B."""
+
+import math
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from rbfga.core.bases import GAUSSIAN, INVERSE_QUADRATIC, Basis
+from rbfga.core.link import IDENTITY, Link
+from rbfga.dense.genes import Form, Genome, split
+from rbfga.dense.likelihood import PATCH, PATCHES, WHOLE, misfit, tuning_blocks
+from rbfga.dense.runs import Fixed, Runs
+from rbfga.dense.solving import error_on_patterns
+
+# With the change in log radius that matches a fitted Matern-5/2. That one leads, since Gaussians get stuck.
+BASES = {Basis("matern52"): 0.0, GAUSSIAN: -0.5, INVERSE_QUADRATIC: -0.5, Basis("matern32"): 0.3}
+HEAT, POLISH = 20, 60  # evaluations of the likelihood for a rival, and for the winner
+HANDICAP = 2  # nats that the Gaussian must gain: near ties go to a more forgiving basis
+VETO = 1.2  # a rival's RMSE on held-out levels and lines, over the least
+JUDGED_ROWS = 1000  # with more, a solve for each rival would cost more than the race
+
+
+def seconds_needed(rows: int, inputs: int) -> float:
+    """About what a race and its solve take on one core."""
+    sizes = [rows] if rows <= WHOLE else [PATCH] * min(PATCHES + 1, rows // 100)
+    evaluation = sum(2e-4 + size**2 * (3e-8 + 3e-10 * inputs + 2e-11 * size) for size in sizes)
+    return 10 * HEAT * evaluation + 5e-11 * rows**3
+
+
+@dataclass
+class Rival:
+    score: float  # minus the log posterior, in the user's units
+    link: Link
+    basis: Basis
+    genes: np.ndarray
+    spent: float = 0.0  # degrees of freedom a row
+    pattern_error: float = 0.0
+
+
+class Race:
+    def __init__(self, runs: Runs, fixed: Fixed, deadline: float = math.inf) -> None:
+        self.runs, self.genome, self.deadline, self.evaluations = runs, Genome(runs, fixed), deadline, 0
+        self.blocks, self.links = tuning_blocks(runs), fixed.links(runs.targets)
+        self.bases = BASES if fixed.basis is None else {fixed.basis: 0.0}
+        self.is_judged = bool(runs.pattern.lines or runs.pattern.coarse) and len(runs) <= JUDGED_ROWS
+        power = np.linalg.svd(np.nan_to_num(runs.standardised(IDENTITY)[0]), compute_uv=False) ** 2 + 1e-300
+        self.evidence = power.sum() / power.max()  # outputs that move together count once against the prior
+
+    def winner(self, least_spent: float = 0.0) -> Form | None:
+        """None if nothing could be solved, or if the first heat spends too few degrees of freedom a row."""
+        if not self.blocks:
+            return None
+        genome, leader = self.genome, next(iter(self.bases))
+        rivals = [self._refined(self.links[0], leader, genome.start(self.links[0]))]
+        if rivals[0].spent < least_spent:
+            return None
+        first = self._best(*rivals, *(self._refined(link, leader, genome.start(link)) for link in self.links[1:]))
+        first = self._best(first, self._refined(first.link, leader, _widened(genome.start(first.link), -1)))
+        rivals = [self._refined(first.link, basis, _widened(first.genes, by)) for basis, by in self.bases.items()]
+        best = self._polished(self._best(*[one for one in rivals if one.score < math.inf] or [first]))
+        others = [self._refined(link, best.basis, best.genes) for link in self.links if link is not best.link]
+        if (other := self._best(best, *others)) is not best:
+            best = self._polished(other)
+        return self._form(best) if best.score < math.inf else None
+
+    def _form(self, rival: Rival) -> Form:
+        return self.genome.form(rival.link, rival.basis, rival.genes)
+
+    def _polished(self, rival: Rival) -> Rival:
+        return self._best(rival, self._refined(rival.link, rival.basis, rival.genes, POLISH))
+
+    def _best(self, *entered: Rival) -> Rival:
+        """The most probable of those that held-out levels and lines do not veto."""
+        rivals = [rival for rival in entered if rival.score < math.inf] or [entered[0]]
+        if self.is_judged and len(rivals) > 1:
+            for rival in rivals:  # errors below a millionth of the spread are ties
+                rival.pattern_error = rival.pattern_error or error_on_patterns(self._form(rival), self.runs) + 1e-6
+            least = min(rival.pattern_error for rival in rivals)
+            rivals = [rival for rival in rivals if rival.pattern_error <= VETO * least]
+        return min(rivals, key=lambda rival: rival.score)
+
+    def _refined(self, link: Link, basis: Basis, genes: np.ndarray, evaluations: int = HEAT) -> Rival:
+        runs, genome, best = self.runs, self.genome, Rival(math.inf, link, basis, genes)
+        targets, _, spread = runs.standardised(link)
+        slopes, count = link.log_slope(runs.targets).T - np.log(spread), sum(len(rows) for rows, _ in self.blocks)
+        judged = len(np.unique(np.concatenate([outputs for _, outputs in self.blocks])))
+        jacobian = sum(slopes[rows][:, outputs].sum() for rows, outputs in self.blocks) / judged
+
+        def objective(steps: np.ndarray) -> tuple[float, np.ndarray]:
+            nonlocal best
+            if time.perf_counter() > self.deadline:
+                raise TimeoutError
+            self.evaluations += 1
+            genes = steps * genome.step
+            try:
+                value, gradient, spent = misfit(genes, basis, runs, targets, self.blocks)
+            except np.linalg.LinAlgError:
+                return 1e3, 0 * steps
+            penalty, pull = genome.prior(genes)
+            score = self.evidence * (value - jacobian) + penalty + HANDICAP * (basis == GAUSSIAN)
+            if score < best.score:
+                best = Rival(score, link, basis, genes, spent)
+            return (value + penalty / self.evidence) / count, (gradient + pull / self.evidence) * genome.step / count
+
+        bounds = genome.bounds(link, basis) / genome.step[:, None]
+        start = (genes / genome.step).clip(*bounds.T)
+        options = {"maxfun": evaluations, "ftol": 1e-5, "maxcor": 30, "maxls": 8}
+        with suppress(TimeoutError):
+            minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        return best
+
+
+def _widened(genes: np.ndarray, log_factor: float) -> np.ndarray:
+    genes = genes.copy()
+    split(genes)[0][:] += log_factor
+    return genes

@@ -1,0 +1,156 @@
+"""From a form to its weights, and to a variance that held-out rows, levels and lines bear out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import lapack
+
+from rbfga.core.link import Link
+from rbfga.dense.genes import Form
+from rbfga.dense.likelihood import inverse
+from rbfga.dense.runs import Runs, overall
+from rbfga.network.group import Group
+from rbfga.network.posterior import Posterior, Process, factor
+
+LEVEL_SHRINK = 1 / 8  # a held-out level doubles a gap, and a third-order interpolant's error grows eightfold
+FOOLED = 2  # the MSE of whole levels or lines, over that of the same rows left out singly
+PROBES = 256
+LINES = -1  # in place of an input's number
+
+
+@dataclass(frozen=True, eq=False)
+class Solved:
+    """A network's parts, and how it did on rows that were left out."""
+
+    group: Group
+    intercept: np.ndarray
+    link: Link
+    spread: np.ndarray  # (outputs,), under the link
+    residuals: np.ndarray  # (outputs, rows) when left out, in units of the spread
+    left_out: np.ndarray  # (outputs, rows): what was predicted then, in the user's units
+    errors: np.ndarray  # (outputs,): the RMSE to expect on new rows
+    posterior: Posterior | None = None
+    noise: np.ndarray | None = None  # (outputs,): its share of the residuals' mean square
+    is_fooled: bool = False  # whether single rows understate the error between levels or lines
+
+    @property
+    def error(self) -> float:
+        return overall(self.errors)
+
+    @property
+    def noise_share(self) -> float:
+        return 1.0 if self.noise is None else float(np.minimum(self.noise, 1).mean())
+
+
+class _Block:
+    """The solve for outputs that are known on the same rows."""
+
+    def __init__(self, form: Form, runs: Runs, rows: np.ndarray, targets: np.ndarray) -> None:
+        points = form.input_map(runs.columns[:, rows]).T
+        root = factor(form.kernel(points, points), form.nugget / runs.shares[rows])
+        self.runs, self.rows, self.weights = runs, rows, lapack.dpotrs(root, targets, lower=1)[0]
+        if not form.nugget:  # take the jitter out again, as far as rounding allows
+            K = form.kernel(points, points)
+            for _ in range(3):
+                self.weights += lapack.dpotrs(root, targets - K @ self.weights, lower=1)[0]
+        self.inverse = inverse(root)
+
+    def left_out(self, groups: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Positions, residuals and unit variances, when each group of the runs' rows is left out whole.
+
+        With P = K^-1, a group's residuals are P_gg^-1 w_g, and their covariance is P_gg^-1.
+        """
+        places = np.full(len(self.runs), -1)
+        places[self.rows] = range(len(self.rows))
+        groups = [places[group][places[group] >= 0] for group in groups]
+        inverses = [np.linalg.pinv(self.inverse[np.ix_(at, at)], 1e-15, hermitian=True) for at in groups]
+        residuals = np.vstack([part @ self.weights[at] for part, at in zip(inverses, groups, strict=True)])
+        return np.concatenate(groups), residuals, np.abs(np.concatenate([part.diagonal() for part in inverses]))
+
+    def patterns(self) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
+        """`left_out` for each input's levels, and for the lines."""
+        pattern = self.runs.pattern
+        for axis, groups in (
+            {axis: pattern.inner_levels(axis) for axis in pattern.levels} | {LINES: pattern.lines}
+        ).items():
+            if groups and len((parts := self.left_out(groups))[0]):
+                yield axis, *parts
+
+
+def error_on_patterns(form: Form, runs: Runs) -> float:
+    """The RMSE on whole levels and lines, in the user's units, over the target's spread."""
+    (targets, middle, spread), total = runs.standardised(form.link), 0.0
+    for rows, outputs in runs.blocks[:3]:
+        try:
+            block = _Block(form, runs, rows, y := targets[rows][:, outputs])
+        except np.linalg.LinAlgError:
+            return np.inf
+        for _, at, misses, _ in block.patterns():
+            guess, truth = (form.link.inverse(middle[outputs] + spread[outputs] * m) for m in (y[at] - misses, y[at]))
+            total += np.square((guess - truth) / runs.spread).mean(axis=0).sum()
+    return float(np.sqrt(total))
+
+
+def solved(form: Form, runs: Runs, groups: Sequence[np.ndarray] = ()) -> Solved:
+    """Rows are left out one at a time, or in the `groups`.
+
+    The variance is the largest of the likelihood's, and of what each kind of leaving out shows.
+    """
+    (targets, middle, spread), axes = runs.standardised(form.link), len(form.input_map.inputs)
+    weights, residuals, is_fooled = np.zeros_like(targets), np.full_like(targets, np.nan), False
+    (variance, noise, counts), between = np.zeros((3, len(spread))), np.zeros((axes, len(spread)))
+    for rows, outputs in runs.blocks:
+        block = _Block(form, runs, rows, y := targets[rows][:, outputs])
+        units = 1 / block.inverse.diagonal()
+        own, likely = units[:, None] * block.weights, (block.weights * y).mean(axis=0)
+        if groups:
+            at, misses, unit = block.left_out(groups)
+            own[at], units[at] = misses, unit
+        scales = [likely, (np.square(own) / units[:, None]).mean(axis=0)]
+        noise[outputs], counts[outputs] = form.nugget * (np.maximum(*scales) if groups else likely), len(rows)
+        for axis, at, misses, unit in block.patterns():
+            squares = np.square(misses).mean(axis=0)
+            scales.append(squares / unit.mean())
+            is_fooled |= bool(squares.sum() > FOOLED * np.square(own[at]).mean(axis=0).sum())
+            if axis != LINES:
+                between[axis, outputs] = LEVEL_SHRINK**2 * (squares - np.square(own).mean(axis=0)).clip(0)
+        variance[outputs] = np.max(scales, axis=0)
+        weights[np.ix_(rows, outputs)], residuals[np.ix_(rows, outputs)] = block.weights, own
+
+    share = (noise / (runs.mean(np.square(residuals.T)) + 1e-300)).clip(0, 1)
+    # The genes saw the rows that were left out. About two an input are in play; under noise their priors hold most.
+    optimism = 1 + (2 * axes + 3) / counts * (1 - 0.7 * share)
+    link = form.link.lifted((residuals * spread * np.sqrt(share)).T)
+    left_out = link.mean((middle + spread * (targets - residuals)).T)
+    gaps = tuple(tuple(np.flatnonzero(np.isnan(values)).tolist()) for values in runs.targets)
+    kernel, widening = form.kernel, np.square(2 * optimism - 1)
+    posterior = Posterior(
+        kernel.linear, kernel.quadratic, form.nugget / runs.shares, widening * variance, between, gaps
+    )
+    group, bias = _group(form, runs, weights * spread)
+    errors, share = optimism * runs.rms(left_out - runs.targets), share * optimism**2
+    result = Solved(group, middle + bias, link, spread, residuals.T, left_out, errors, posterior, share, is_fooled)
+    return replace(result, errors=np.maximum(errors, _error_between(result, runs))) if is_fooled else result
+
+
+def _group(form: Form, runs: Runs, weights: np.ndarray) -> tuple[Group, np.ndarray]:
+    """The kernel's polynomial terms, summed over the rows, become the tail and a bias."""
+    kernel, u = form.kernel, form.input_map(runs.columns)
+    linear = kernel.linear / len(u) * u @ weights if kernel.linear else None
+    quadratic = kernel.quadratic / len(u) ** 2 * (weights.T[:, None] * u) @ u.T if kernel.quadratic else None
+    group = Group(kernel.basis, form.input_map, u.T, np.tile(kernel.radii, (len(runs), 1)), weights, linear, quadratic)
+    return group, (1 + kernel.linear) * weights.sum(axis=0)
+
+
+def _error_between(result: Solved, runs: Runs) -> np.ndarray:
+    """Each output's root mean variance at points between the rows, in the user's units."""
+    assert result.posterior is not None
+    rng = np.random.default_rng(0)
+    first, second = (runs.columns[:, rng.integers(len(runs), size=PROBES)] for _ in range(2))
+    shares = rng.random(first.shape if runs.pattern.levels else PROBES) * runs.is_number[:, None]
+    probes = first + shares * (second - first)
+    sums = result.intercept[:, None] + result.group.outputs(probes)
+    std = result.spread[:, None] * np.sqrt(Process(result.posterior, result.group).variance(probes))
+    halves = result.link.inverse(sums + std) / 2 - result.link.inverse(sums - std) / 2
+    return np.hypot.reduce(halves, axis=1) / np.sqrt(PROBES)

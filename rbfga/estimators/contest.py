@@ -1,0 +1,103 @@
+"""A network with a unit on every row, and one with none, against the compact networks of the search."""
+
+import math
+import time
+from contextlib import suppress
+
+import numpy as np
+
+from rbfga.dense.plane import best_plane
+from rbfga.dense.race import Race
+from rbfga.dense.runs import Fixed, Runs, overall
+from rbfga.dense.solving import Solved, solved
+from rbfga.search.state.plan import COMPACT_UNITS, Entrants
+from rbfga.search.state.task import Fold
+
+MARGIN = 1.5  # by which a compact network must lead on few noise-free rows, where its estimate is lucky and rough
+CLEAR_GAIN = 0.97  # that more units than a compact network may have must bring
+ROUNDING = 1e-6  # of the target's spread: smaller errors are ties
+LEAST_SPENT = 0.1  # degrees of freedom a row; a field that needs fewer is no case for thousands of units
+PLANE_ROWS = 20_000
+
+
+class Contest:
+    """It keeps the rows in the order of the task's; `plane` and `dense` are None where they did not enter."""
+
+    def __init__(self, runs: Runs, fixed: Fixed, entrants: Entrants, is_whole: bool) -> None:
+        self.all_runs, self.runs, self.fixed, self.entrants = runs, runs, fixed, entrants
+        self.evaluations, self.is_grouped = 0, False
+        self.is_whole, self.was_interrupted = is_whole, False
+        self.plane: Solved | None = None
+        self.dense: Solved | None = None
+
+    def designed_folds(self) -> list[Fold] | None:
+        """Whole levels or lines, for the compact search."""
+        rows, groups = np.arange(len(self.all_runs)), self.entrants.designs and self.all_runs.pattern.held_together()
+        return [Fold(np.setdiff1d(rows, held), held) for held in groups] if groups else None
+
+    def run(self, folds: list[Fold] | None, seconds: float) -> None:
+        try:
+            self._enter(folds, seconds)
+        except KeyboardInterrupt:
+            self.was_interrupted = True
+
+    def _enter(self, folds: list[Fold] | None, seconds: float) -> None:
+        """The genes see every row, so folds that train on less than all the others rule both entrants out."""
+        entrants, count, deadline = self.entrants, len(self.runs), time.perf_counter() + seconds
+        if folds is not None:
+            held = np.sort(np.concatenate([fold.held for fold in folds]))
+            if not np.array_equal(held, range(count)) or any(len(one.train) + len(one.held) < count for one in folds):
+                return
+        if count > PLANE_ROWS:
+            self.runs, self.is_whole = self.runs.take(slice(PLANE_ROWS)), False
+        groups = [fold.held[fold.held < PLANE_ROWS] for fold in folds or ()]
+        self.is_grouped = bool(groups)
+        if entrants.plane and all(len(rows) > 1 for rows, _ in self.runs.blocks):
+            self.plane = best_plane(self.runs, self.fixed, groups)
+        if entrants.dense and not self._is_exact(self.plane):
+            race = Race(self.runs, self.fixed, deadline)
+            form, self.evaluations = race.winner(LEAST_SPENT * entrants.must_be_rough), race.evaluations
+            with suppress(np.linalg.LinAlgError):  # it was tuned on patches, and all the rows may be too many for it
+                self.dense = form and solved(form, self.runs, groups)
+        if self.dense and self.fixed.interpolates and not self._passes_through(self.dense):
+            self.dense = None
+
+    def _is_exact(self, entrant: Solved | None) -> bool:
+        return entrant is not None and entrant.error <= ROUNDING * self.runs.spread
+
+    def _passes_through(self, dense: Solved) -> bool:
+        fitted = dense.link.mean(dense.intercept[:, None] + dense.group.outputs(self.runs.columns[:, :500]))
+        return bool(np.nanmax(np.abs(fitted - self.runs.targets[:, :500])) <= ROUNDING * self.runs.spread)
+
+    @property
+    def is_clearly_won(self) -> bool:
+        """Whether the compact search is left with little to do but fill the front."""
+        dense = self.dense
+        return self._is_exact(self.plane) or bool(dense and (dense.is_fooled or dense.noise_share < 0.5))
+
+    def winner(self, error: float, held: np.ndarray, predicted: np.ndarray) -> Solved | None:
+        """None if the compact network wins, with its stated error and its predictions for the `held` rows."""
+        best, dense, plane = None, self.dense, self.plane
+        if dense is not None and self._dense_wins(dense, error) and not self._is_misled(dense, held, predicted):
+            best, error = dense, dense.error
+        if plane is None or not self.is_whole or self._is_misled(plane, held, predicted):
+            return best
+        if best is not None and best.link.name == plane.link.name != "identity":  # a few large rows would decide
+            own, other = (overall(one.spread * self.runs.rms(one.residuals)) for one in (plane, best))
+            error = plane.error * other / max(own, 1e-300) * best.error / max(self.runs.rmse(best.left_out), 1e-300)
+        return plane if plane.error <= error + ROUNDING * self.runs.spread else best
+
+    def _dense_wins(self, dense: Solved, error: float) -> bool:
+        if self.entrants.dense_is_asked_for or not error < math.inf:
+            return True
+        if dense.is_fooled and not self.is_grouped and not self.designed_folds():  # so is the compact estimate
+            return True
+        if len(self.runs) > COMPACT_UNITS and not self.fixed.interpolates:
+            return dense.error < CLEAR_GAIN * error
+        return dense.error < error * (1 if self.is_grouped else MARGIN ** (1 - 0.8 * dense.noise_share))
+
+    def _is_misled(self, entrant: Solved, held: np.ndarray, predicted: np.ndarray) -> bool:
+        """Wild targets swamp every RMSE alike. The typical row shows who has been pulled toward them."""
+        truth, own = self.runs.targets[:, held], entrant.left_out[:, held]
+        typical = [np.nanmedian(np.abs(guess - truth)) for guess in (predicted, own)]
+        return entrant.noise_share > 0.5 and len(held) >= 30 and bool(MARGIN * typical[0] < typical[1])
