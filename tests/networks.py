@@ -7,6 +7,7 @@ import pandas as pd
 
 from rbfga.core.bases import Basis
 from rbfga.core.input_map import InputMap
+from rbfga.core.link import Link
 from rbfga.network.coverage import LEVELS, Coverage, Errors
 from rbfga.network.encoding import Column, Encoding
 from rbfga.network.group import Group
@@ -20,6 +21,7 @@ BASES = (
     Basis("inverse-multiquadric", 1),
     Basis("inverse-multiquadric", 2.3),
 )
+NEWER_BASES = tuple(map(Basis, ("matern32", "matern52", "thin-plate", "cubic")))
 HOSTILE = (
     "</script><script>window.broken=1</script>",
     "*/ #error broken /*",
@@ -120,10 +122,24 @@ def _one_of_everything():
     return with_group(network, input_map=replace(network.groups[0].input_map, mix=np.array([[1 / 3]])))
 
 
+def _with_tail(degree, link="identity", units=5, targets=("a", "b")):
+    network, rng = random_network(groups=[{"warped": True, "units": units}], targets=targets), np.random.default_rng(2)
+    linear, square = rng.normal(0, 0.3, (3, len(targets))), rng.normal(0, 0.05, (len(targets), 3, 3))
+    quadratic = square + square.transpose(0, 2, 1) if degree > 1 else None
+    network = with_group(network, linear=linear if degree else None, quadratic=quadratic)
+    lift = None if link == "identity" else rng.uniform(0, 0.2, len(targets))
+    return replace(network, link=Link(link, lift), intercept=network.intercept + (link == "sqrt"))
+
+
 EVERY_GROUP = tuple({"basis": basis, "warped": i % 2 == 0, "mixed": i < 2} for i, basis in enumerate(BASES))
 HOSTILE_COLUMNS = (*(Column(name, (0.0,)) for name in HOSTILE[1:]), category(HOSTILE[0], HOSTILE))
 NETWORKS = {
     **{str(basis): random_network(groups=[{"basis": basis}]) for basis in BASES},
+    "newer bases": random_network(groups=[{"basis": basis} for basis in NEWER_BASES]),
+    "quadratic tail, log link": _with_tail(2, "log"),
+    "linear tail, root link": _with_tail(1, "sqrt", targets=("y",)),
+    "plane": _with_tail(1, units=0),
+    "constant": _with_tail(0, units=0, targets=("y",)),
     "warped": random_network(groups=[{"warped": True}]),
     "mix": random_network(groups=[{"mixed": True}]),
     "groups": random_network(groups=EVERY_GROUP),
@@ -170,6 +186,14 @@ def _encoded(column, value):
 def phi(basis, s):
     if basis.name == "gaussian":
         return np.exp(-s)
+    if basis in NEWER_BASES:
+        r = np.sqrt(s)
+        return {
+            "matern32": (1 + 3**0.5 * r) * np.exp(-(3**0.5) * r),
+            "matern52": (1 + 5**0.5 * r + 5 * r**2 / 3) * np.exp(-(5**0.5) * r),
+            "thin-plate": r**2 * np.log(r + (r == 0)),
+            "cubic": r**3,
+        }[basis.name]
     return np.sqrt(1 + s) if basis.name == "multiquadric" else (1 + s) ** -basis.power
 
 
@@ -190,4 +214,11 @@ def direct_scores(network, frame):
             u, mix = mapped(group.input_map, x)
             for center, radius, weight in zip(group.centers, group.radii, group.weights, strict=True):
                 score += weight * phi(group.basis, np.sum(((u - center) @ mix / radius) ** 2))
+            for output in range(len(score)):
+                score[output] += 0 if group.linear is None else u @ group.linear[:, output]
+                score[output] += 0 if group.quadratic is None else u @ group.quadratic[output] @ u
+    if network.link.name == "log":
+        scores = np.exp(scores + network.link.lift)
+    elif network.link.name == "sqrt":
+        scores = scores.clip(0) ** 2 + network.link.lift
     return scores.astype(float)

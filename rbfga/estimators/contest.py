@@ -58,7 +58,7 @@ class Contest:
             race = Race(self.runs, self.fixed, deadline)
             form, self.evaluations = race.winner(LEAST_SPENT * entrants.must_be_rough), race.evaluations
             with suppress(np.linalg.LinAlgError):  # it was tuned on patches, and all the rows may be too many for it
-                self.dense = form and solved(form, self.runs, groups)
+                self.dense = None if form is None else solved(form, self.runs, groups)
         if self.dense and self.fixed.interpolates and not self._passes_through(self.dense):
             self.dense = None
 

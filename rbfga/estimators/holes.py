@@ -23,7 +23,7 @@ def with_holes(coverage: Coverage, columns: np.ndarray) -> Coverage:
         return coverage
     everything = coverage.points(columns[:, : 20 * ROWS]).T
     points, rng = everything[:ROWS], np.random.default_rng(0)
-    is_number = ~np.isin(columns[list(coverage.inputs), :ROWS], (0, 1)).all(axis=1)
+    is_number = np.array([not np.isin(columns[feature, :ROWS], (0, 1)).all() for feature in coverage.inputs])
     distances = cdist(points[:SPACED_ROWS], points, "sqeuclidean")
     spacing = 2 * np.sqrt(np.quantile(np.where(distances > 0, distances, distances.max()).min(axis=1), 0.95))
     first, second = points[rng.integers(len(points), size=(2, PROBES))]

@@ -1,0 +1,176 @@
+"""Few runs, as a user meets them: accuracy, honest errors, and the genes that can be fixed."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.optimize import approx_fprime
+from sklearn.model_selection import TimeSeriesSplit
+
+from rbfga import InputError, RBFNetwork, RBFRegressor, Search
+from rbfga.estimators.resolving import runs_of
+from tests.fits import METHODS, classifier, hills, miss, regressor, rmse, table
+
+T = table(500, seed=9)[0]
+
+
+def fit(X, y, **settings):
+    return RBFRegressor(random_state=0, **settings).fit(X, y)
+
+
+def covered(model, X, truth):
+    lower, upper = model.predict_interval(X, 0.9)
+    return np.mean((lower <= truth) & (truth <= upper))
+
+
+@pytest.fixture(scope="module")
+def dense():
+    return fit(*table(40))
+
+
+def test_few_runs_get_a_unit_each_and_the_front_keeps_small_networks(dense):
+    assert dense.n_centers_ == dense.network_.centers_on_rows == 40
+    assert miss(dense, T, hills(T)) < 0.01
+    assert dense.with_centers(0).n_centers_ == 0 < dense.with_centers(8).n_centers_ <= 8
+    assert "Chosen: a unit on every row" in str(dense.plan_)
+    assert dense.history_["units"].iloc[-1] == 40
+
+
+def test_the_deviation_is_least_at_a_run_and_grows_beyond_them(dense):
+    at_runs, between, beyond = (np.median(dense.predict(Z, True)[1]) for Z in (table(40)[0], T, T + 2))
+    assert 3 * at_runs < between < beyond / 30
+    assert covered(dense, T, hills(T)) > 0.75
+
+
+def test_a_saved_dense_network_gives_the_same_intervals(dense, tmp_path):
+    dense.save(tmp_path / "model.json")
+    assert_allclose(RBFNetwork.load(tmp_path / "model.json").predict_interval(T), dense.predict_interval(T), rtol=1e-12)
+
+
+def test_a_limit_on_the_units_keeps_the_rows_private():
+    model = fit(*table(40), max_centers=8)
+    assert model.n_centers_ <= 8
+    assert not any(network.centers_on_rows for network in model.front_["network"])
+
+
+@pytest.mark.parametrize("settings", [{}, {"n_centers": 12}])
+def test_a_factorial_design_is_not_falsely_sure(settings):
+    def function(X):
+        return np.exp(X[:, 0]) * (2 + X[:, 1]) + np.sin(X[:, 2]) * X[:, 3]
+
+    X, Z = np.array(list(itertools.product([-1.0, 0, 1], repeat=4))), table(500, 4)[0]
+    model = fit(X, function(X), **settings)
+    assert model.held_out_error_ > rmse(model.predict(Z), function(Z)) / 2
+    assert covered(model, Z, function(Z)) > 0.8
+
+
+@pytest.mark.parametrize("n_centers", ["auto", 10])
+def test_a_hole_is_outside_and_doubted(n_centers):
+    X = table(260)[0]
+    X, middle = X[np.hypot(*X.T) > 0.65], T[np.hypot(*T.T) < 0.2]
+    model = fit(X, hills(2 * X) + np.random.default_rng(0).normal(0, 0.02, len(X)), n_centers=n_centers)
+    assert model.network_.outside(middle).all() and not model.network_.outside(X).any()
+    assert model.predict(middle, True)[1].mean() > 2 * model.predict(X, True)[1].mean()
+
+
+def test_a_plane_a_power_law_and_noise_need_no_units():
+    X = table(30, 3)[0] + 1.1
+    flat, law = fit(X, X @ [3, -2, 1] - 4), fit(X, 7 * X[:, 0] ** 2.5 / X[:, 1])
+    assert flat.n_centers_ == law.n_centers_ == 0
+    assert_allclose([flat.predict([[9, 9, 9]])[0], law.predict([[4, 8, 1]])[0]], [14, 28], rtol=1e-6)
+    noise = np.random.default_rng(1).normal(size=30)
+    assert fit(X, noise).predict(X).std() < 0.3 * noise.std()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_fixed_link_tail_and_warp_hold_for_every_method(method):
+    def life(X):
+        return 1e3 * X[:, 0] ** -4 * np.exp(0.2 * np.sin(X[:, 1]))
+
+    X, Z = (np.exp(table(60, seed=seed)[0]) for seed in (0, 1))
+    model = regressor(6, method=method, link="log", tail="linear", warp={0: "log"}).fit(X, life(X))
+    assert (model.network_.link.name, model.network_.tail) == ("log", "linear")
+    assert np.median(np.abs(model.predict(Z) / life(Z) - 1)) < 0.03
+    assert (model.predict_interval(Z)[0] > 0).all()
+    assert model.held_out_error_ < 0.1 * life(X).std()
+    assert_allclose(model.gradient(Z[0]), approx_fprime(Z[0], model.network_.predict, 1e-6), rtol=2e-3)
+
+
+def test_a_large_table_over_decades_is_logged_and_still_gives_the_mean():
+    rng = np.random.default_rng(0)
+    X = rng.random((3000, 4))
+    mean = 10 ** (4 * X[:, 0] + np.sin(5 * X[:, 1]) / 2)
+    model = regressor().fit(X, mean * rng.exponential(size=3000))
+    assert model.network_.link.name == "log"
+    assert np.median(model.predict(X) / mean) == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("settings", [{}, {"n_centers": 12}, {"method": "exact"}])
+def test_some_outputs_of_a_run_may_be_missing(settings):
+    def curve(X):
+        return hills(X)[:, None] * np.linspace(1, 2, 5) + X[:, :1] ** 2 * np.linspace(0, 1, 5)
+
+    X = table(50)[0]
+    Y = curve(X)
+    Y[:10, 1] = Y[5:20, 3] = np.nan
+    model = fit(X, Y, **settings)
+    assert miss(model, T, curve(T)) < 0.05
+    assert np.isfinite([model.held_out_error_, *model.predict(T, True)[1].ravel()]).all()
+
+
+def test_new_runs_join_a_dense_network_without_the_old_ones():
+    X, y = table(40, noise=0.01)
+    model = RBFRegressor(random_state=0, max_centers=60).fit(X, y + 3, sample_weight=np.linspace(1, 2, 40))
+    old = runs_of(model.network_)
+    order = old.columns[0].argsort()
+    assert_allclose(old.targets[0, order], 3 + y[X[:, 0].argsort()], atol=1e-7)
+    assert_allclose(old.weights[order], np.linspace(1, 2, 40)[X[:, 0].argsort()])
+    new = T[:15] + np.array([1.5, 0])
+    before = model.predict(new, True)[1].mean()
+    model.partial_fit(new, hills(new) + 3)
+    assert model.n_centers_ == 55 and model.predict(new, True)[1].mean() < before / 3
+    assert rmse(model.predict(np.r_[X, new]), hills(np.r_[X, new]) + 3) < 0.02
+    model.partial_fit(T[:30], hills(T[:30]) + 3)  # past max_centers
+    assert model.network_.posterior is None and rmse(model.predict(T), hills(T) + 3) < 0.05
+
+
+def test_categories_and_gaps_work_in_a_dense_network():
+    def frame(rows, seed):
+        X = table(rows, seed=seed)[0]
+        kinds = np.arange(rows) % 3
+        gappy = np.where(np.arange(rows) % 7, X[:, 0] * X[:, 1], np.nan)
+        return pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "kind": np.array(list("xyz"))[kinds], "c": gappy}), hills(
+            X
+        ) + kinds
+
+    model = fit(*frame(60, 0))
+    assert model.n_centers_ == 60 and miss(model, *frame(200, 1)) < 0.02
+
+
+@pytest.mark.parametrize(
+    "settings", [{"max_time": 0.02}, {"cv": TimeSeriesSplit(2)}, {"search": Search(without=["dense"])}]
+)
+def test_what_rules_a_dense_network_out(settings):
+    assert fit(*table(40), **settings).network_.posterior is None
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"link": "log"}, "targets above 0"),
+        ({"link": "logit"}, "is unknown"),
+        ({"tail": 2}, "is unknown"),
+        ({"warp": {"x0": "log"}}, "numbers above 0"),
+        ({"warp": {"z": "none"}}, "not an input"),
+    ],
+)
+def test_genes_that_cannot_be_used_are_refused(settings, words):
+    with pytest.raises(InputError, match=words):
+        regressor(**settings).fit(*table(20))
+
+
+def test_a_classifier_takes_no_link():
+    with pytest.raises(InputError, match="for regression"):
+        classifier(link="log").fit(T, T[:, 0] > 0)
