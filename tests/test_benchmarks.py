@@ -10,7 +10,7 @@ from experiments.benchmarks import textbook
 from experiments.benchmarks.__main__ import BENCHMARKS, main
 from experiments.benchmarks.figures import Figure
 
-AGREEMENTS = {"evaluation": 4, "prediction": 2, "direct": 1, "workers": 1, "scale": 0, "trust": 0}
+AGREEMENTS = {"evaluation": 4, "prediction": 2, "direct": 1, "workers": 1, "scale": 0, "trust": 0, "kriging": 0}
 
 
 def run(*arguments):

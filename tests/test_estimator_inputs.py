@@ -151,7 +151,7 @@ BAD_SETTINGS = {
     "n_centers": [0, 2.5, "many", True, None],
     "method": ["best", None],
     "init": ["grid", np.ones((3, 5)), [[np.nan, 0]], None, [[1, 2], [3]]],
-    "basis": ["cubic", 3, None],
+    "basis": ["quartic", 3, None],
     "radii": ["round", 0, -1, [1, 2, 3], np.nan, None, []],
     "alpha": [-1, np.nan, "small"],
     "bias": ["yes"],

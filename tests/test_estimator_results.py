@@ -31,7 +31,7 @@ def test_another_point_of_the_front(model):
         assert_array_equal(model.with_centers(row.units).predict(NEW), row.network.predict(NEW))
     assert_array_equal(model.predict(NEW), before)
     with pytest.raises(InputError, match="n_centers"):
-        model.with_centers(0)
+        model.with_centers(-1)
 
 
 def test_intervals_cover_new_rows_and_widen_away_from_them(model):

@@ -188,7 +188,7 @@ def test_columns_taken_by_position_may_share_a_label():
     assert_array_equal(network.predict(pd.DataFrame(X, columns=[0, 0, 1])), network.predict(X))
 
 
-@pytest.mark.parametrize("settings", [("cubic",), ("inverse-multiquadric", 0), ("inverse-multiquadric", np.nan)])
+@pytest.mark.parametrize("settings", [("quartic",), ("inverse-multiquadric", 0), ("inverse-multiquadric", np.nan)])
 def test_a_senseless_basis_is_refused(settings):
     with pytest.raises(InputError):
         Basis(*settings)

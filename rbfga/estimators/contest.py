@@ -10,10 +10,12 @@ from rbfga.dense.plane import best_plane
 from rbfga.dense.race import Race
 from rbfga.dense.runs import Fixed, Runs, overall
 from rbfga.dense.solving import Solved, solved
+from rbfga.search.methods.exact import MOST_WEIGHT
 from rbfga.search.state.plan import COMPACT_UNITS, Entrants
 from rbfga.search.state.task import Fold
 
 MARGIN = 1.5  # by which a compact network must lead on few noise-free rows, where its estimate is lucky and rough
+NOISY_MARGIN = 1.1  # the same on few noisy rows
 CLEAR_GAIN = 0.97  # that more units than a compact network may have must bring
 ROUNDING = 1e-6  # of the target's spread: smaller errors are ties
 LEAST_SPENT = 0.1  # degrees of freedom a row; a field that needs fewer is no case for thousands of units
@@ -67,6 +69,9 @@ class Contest:
 
     def _passes_through(self, dense: Solved) -> bool:
         fitted = dense.link.mean(dense.intercept[:, None] + dense.group.outputs(self.runs.columns[:, :500]))
+        weights = np.abs(dense.group.weights).sum(axis=0) / dense.spread
+        if weights.max() > MOST_WEIGHT and not self.entrants.dense_is_asked_for:
+            return False
         return bool(np.nanmax(np.abs(fitted - self.runs.targets[:, :500])) <= ROUNDING * self.runs.spread)
 
     @property
@@ -85,6 +90,8 @@ class Contest:
         if best is not None and best.link.name == plane.link.name != "identity":  # a few large rows would decide
             own, other = (overall(one.spread * self.runs.rms(one.residuals)) for one in (plane, best))
             error = plane.error * other / max(own, 1e-300) * best.error / max(self.runs.rmse(best.left_out), 1e-300)
+        elif best is None and len(self.runs) <= COMPACT_UNITS:
+            error *= NOISY_MARGIN
         return plane if plane.error <= error + ROUNDING * self.runs.spread else best
 
     def _dense_wins(self, dense: Solved, error: float) -> bool:
@@ -94,7 +101,8 @@ class Contest:
             return True
         if len(self.runs) > COMPACT_UNITS and not self.fixed.interpolates:
             return dense.error < CLEAR_GAIN * error
-        return dense.error < error * (1 if self.is_grouped else MARGIN ** (1 - 0.8 * dense.noise_share))
+        margin = MARGIN * (NOISY_MARGIN / MARGIN) ** dense.noise_share
+        return dense.error < error * (1 if self.is_grouped else margin)
 
     def _is_misled(self, entrant: Solved, held: np.ndarray, predicted: np.ndarray) -> bool:
         """Wild targets swamp every RMSE alike. The typical row shows who has been pulled toward them."""

@@ -11,6 +11,7 @@ from rbfga.dense.plane import best_plane, plane
 from rbfga.dense.race import Race
 from rbfga.dense.runs import Fixed, Runs
 from rbfga.dense.solving import Solved, solved
+from rbfga.errors import InputError
 from rbfga.network.model import RBFNetwork
 
 TRIAL_ROWS = 1000
@@ -30,6 +31,8 @@ class Preparation:
     @classmethod
     def of(cls, runs: Runs, fixed: Fixed, chooses: bool, max_time: float | None) -> "Preparation":
         """The link and the tail that are fixed; or, if it `chooses`, those that a plane clearly calls for."""
+        if (known := (~np.isnan(runs.targets)).sum(axis=1)).min() < min(len(runs), 2):
+            raise InputError(f"Output {known.argmin()} of y is known on fewer than two rows. Drop it.")
         trial, logged = _fair_head(runs, TRIAL_ROWS), fixed.warped("log", runs.inputs)
         chooses = chooses and len(runs) >= ROWS_PER_TERM * len(runs.inputs) and len(runs.inputs) <= TRIAL_ROWS / 10
         link, tail = Link(fixed.link or "identity"), fixed.tail
