@@ -2,6 +2,7 @@
 
 from functools import partial
 from importlib.util import find_spec
+from typing import Any
 
 import pandas as pd
 
@@ -18,7 +19,7 @@ REFERENCE = "rbfga"
 KEPT_GENERATIONS = 2
 COMPACT = "rbfga, compact only"
 PEERS = ("Gaussian process", "RBFInterpolator", "SMT kriging")
-DESIGNS = {
+DESIGNS: dict[str, Any] = {
     "factorial": simulators.factorial,
     "central composite": simulators.central_composite,
     "uneven table": partial(simulators.factorial, levels=(0, 0.15, 0.5, 1)),
@@ -27,16 +28,14 @@ DESIGNS = {
 
 def trials(scope: Scope) -> list[Trial]:
     cases = [
-        simulators.case(
-            name, f"{each} runs an input", lambda inputs, each=each: simulators.latin(inputs, each * inputs)
-        )  # type: ignore[misc]
-        for name in simulators.SIMULATORS
+        simulators.case(name, f"{each} runs an input", partial(simulators.latin, runs=each * len(ranges)))
+        for name, (_, ranges) in simulators.SIMULATORS.items()
         for each in (10, 30)
     ]
     cases += [simulators.case(name, *design) for name in ("oscillator", "beam") for design in DESIGNS.items()]
-    models = {REFERENCE: RBFRegressor(), COMPACT: RBFRegressor(search=Search(without=["dense"]))}
+    models: dict[str, Any] = {REFERENCE: RBFRegressor(), COMPACT: RBFRegressor(search=Search(without=["dense"]))}
     peers = {name: Peer(REGRESSORS[name][0], False, REGRESSORS[name][1]) for name in PEERS}
-    models |= {name: peer for name, peer in peers.items() if find_spec(REGRESSORS[name][1])}  # type: ignore[misc]
+    models |= {name: peer for name, peer in peers.items() if find_spec(REGRESSORS[name][1])}
     return [
         Trial(case, name, model, 1, expected_seconds=0.4)
         for case in scope.some(cases)

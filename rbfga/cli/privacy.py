@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from rbfga.network.model import RBFNetwork
     from rbfga.network.storage import ModelFile
 
-REFIT = "To keep rows private, fit with the default --method and --init, and with far fewer --centers than rows."
+REFIT = "To keep rows private, fit with the default --method and --init, and with --max-centers far below their number."
 SHARE_LESS = "The chosen network has none: `rbfga export` writes it alone."
 
 
