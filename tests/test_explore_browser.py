@@ -10,7 +10,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from sklearn.linear_model import Ridge, RidgeCV
 
-from rbfga import ModelFile, RBFRegressor, Search
+from rbfga import ModelFile, RBFRegressor, Search, plots
+from rbfga.core.link import Link
 from rbfga.explore import page
 from rbfga.network.encoding import Column
 from rbfga.network.notation import Notation
@@ -164,6 +165,28 @@ def test_the_playground_solves_as_ridge_does(visit, network):
         tab.fill("#ridge", str(power))
         expected = ridge_error(X, y, network.centers, network.radii * 2.0**doublings, 10.0**power)
         assert figures(tab, "playground-errors") == pytest.approx([*expected, saved_error], rel=1e-5)
+
+
+def test_the_playground_solves_on_the_links_scale_and_draws_no_tail(visit):
+    X, y = noisy_data(PLANE)
+    network = replace(with_group(PLANE, linear=np.ones((2, 1))), link=Link("log"))
+    tab = visit(network, X, np.exp(y))
+    tab.fill("#ridge", "-2")
+    H = np.exp(-(((X[:, None] - network.centers) / network.radii) ** 2).sum(axis=2))
+    expected = np.exp(Ridge(0.01).fit(H, y).predict(H))
+    assert figures(tab, "playground-errors")[0] == pytest.approx(np.sqrt(np.mean((expected - np.exp(y)) ** 2)))
+    drawn = "rows.map(fitUnits(fittingProblem(), saved.units, 1, 0.01).network.at).flat()"
+    assert tab.evaluate(drawn) == pytest.approx(expected)
+    expect(tab.locator("#facts")).to_contain_text("linear taillog link")
+
+
+def test_a_model_without_units_has_a_page_and_a_figure(visit):
+    none = {"centers": np.empty((0, 2)), "radii": np.empty((0, 2)), "weights": np.empty((0, 1))}
+    network = with_group(PLANE, linear=np.ones((2, 1)), **none)
+    tab = visit(network, replay=(Snapshot("final", 0, 1.0, network),))
+    assert figures(tab, "prediction") == pytest.approx(network.predict(box_values(tab)))
+    expect(tab.locator(".handle")).to_have_count(4)
+    assert plots.fit_figure({"": network}).axes[0].get_title() == "0 units, linear tail"
 
 
 def test_a_centre_follows_the_pointer_and_the_keys(visit):

@@ -107,6 +107,7 @@ def test_convergence_lines_the_islands_up_by_generation():
     figure = plots.convergence_figure(HISTORY)
     assert lines_of(figure) == {"Champion": [[30, 8], [37, 3]], "Final network": [[40, 1]]}
     assert (figure.axes[0].get_yscale(), figure.axes[0].get_title()) == ("log", "Median and middle half of 3 islands")
+    assert plots.convergence_figure(HISTORY, "log").axes[0].get_ylabel() == "Training RMSE of the target's log"
     with pytest.raises(InputError, match="history lacks"):
         plots.convergence_figure({"phase": ["a"]})
 

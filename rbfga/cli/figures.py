@@ -138,7 +138,9 @@ def model_figures(saved: "ModelFile", X: Any = None, y: Any = None, baseline: fl
     from rbfga import plots
 
     if any(phase != "final" for phase in saved.history.get("phase", ())):
-        yield "convergence", plots.convergence_figure(saved.history)
+        # A network with a unit on every row, or with none, chooses its link apart from the search.
+        evolved = (one for one in saved.front if one.n_centers and one.posterior is None)
+        yield "convergence", plots.convergence_figure(saved.history, next(evolved, saved.network).link.name)
     if "best_fitness" in saved.history and saved.history["phase"].count("evolve") > 1:
         yield "fitness", plots.fitness_figure(saved.history)
     yield from front_figures(saved, baseline)

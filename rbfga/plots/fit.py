@@ -80,6 +80,8 @@ def draw_panels(shown: Sequence[Panel], steady: bool = False) -> Figure:
             axes.grid(False)
         hidden = ((centers < steps[:, 0]) | (centers > steps[:, -1])).any(axis=1).sum()
         size = counted(network.n_centers, "unit") + f", {hidden} out of view" * bool(hidden)
+        size += f", {network.tail} tail" * (network.tail != "none")
+        size += f", {network.link.name} link" * (not network.link.is_identity)
         axes.set_title(f"{label(name)} ({size})" if name else size, fontsize=10)
         axes.set(xlim=steps[0, [0, -1]], xlabel=label(network.inputs[0]))
         for axis, column, ends in zip((axes.xaxis, axes.yaxis), network.encoding.columns, steps, strict=False):

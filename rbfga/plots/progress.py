@@ -59,8 +59,11 @@ def _finish(figure: Figure, axes: Axes, records: pd.DataFrame, drawn: list[float
     return figure
 
 
-def convergence_figure(history: History) -> Figure:
-    """The champion's training RMSE against the evaluations of all islands up to its generation."""
+def convergence_figure(history: History, link: str = "identity") -> Figure:
+    """The champion's training RMSE against the evaluations of all islands up to its generation.
+
+    `link` names the scale on which the search measured the target.
+    """
     frame = _records(history, "evaluations", "train_rmse")
     own = frame["evaluations"].diff().fillna(frame["evaluations"])
     spent = own.groupby(frame["generation"]).sum().cumsum()
@@ -69,7 +72,7 @@ def convergence_figure(history: History) -> Figure:
     drawn = _draw(axes, evolving, "train_rmse", spent, color=BLUE, label="Champion")
     if len(final):
         axes.plot(final["evaluations"], final["train_rmse"], "o", color=VERMILION, label="Final network")
-    axes.set(xlabel="Evaluations", ylabel="Training RMSE")
+    axes.set(xlabel="Evaluations", ylabel="Training RMSE" + f" of the target's {link}" * (link != "identity"))
     return _finish(figure, axes, evolving, [*drawn, *final["train_rmse"]])
 
 
