@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rbfga.core.bases import Basis
+    from rbfga.core.bases.own import OwnBasis
     from rbfga.errors import InputError
     from rbfga.estimators.classifier import RBFClassifier
     from rbfga.estimators.objective import Objective
@@ -23,6 +24,7 @@ __all__ = [
     "Log",
     "ModelFile",
     "Objective",
+    "OwnBasis",
     "Problem",
     "RBFClassifier",
     "RBFNetwork",
@@ -41,6 +43,7 @@ _HOMES = {
     "Log": "runner",
     "ModelFile": "network.storage",
     "Objective": "estimators.objective",
+    "OwnBasis": "core.bases.own",
     "Problem": "problems",
     "RBFClassifier": "estimators.classifier",
     "RBFNetwork": "network.model",

@@ -26,6 +26,7 @@ def study(
 ) -> None:
     """Run the comparison that FILE describes, and write figures, and tables as CSV, Markdown and LaTeX."""
     from rbfga.study import Study, report
+    from rbfga.study.tables import BOLD
 
     if image_format not in FORMATS:
         raise InputError(f"--format takes one of {', '.join(FORMATS)}, not {image_format!r}.")
@@ -45,7 +46,7 @@ def study(
     log = run_showing_progress(trials, folder, n_jobs, scheduler)
     made = report.write_report(log, folder, reference, title=plan.title, axis=plan.axis, image_format=image_format)
     for table in made:
-        say(f"\n{table.caption}\n")
+        say(f"\n{table.caption.removesuffix(BOLD)}\n")
         show_table(list(table.brief), table.brief.to_numpy().tolist(), range(table.names))
     note(f"\nWrote the log, the figures, the tables and {report.DOCUMENT}, which holds them all, to {folder}")
     refuse_failures(log)

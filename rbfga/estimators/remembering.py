@@ -26,7 +26,7 @@ def remembered(parameters: dict[str, Any], groups: Any) -> dict[str, Any]:
     search, basis, cv = given.pop("search") or Search(), given["basis"], given["cv"]
     if not isinstance(given["init"], str):  # given centres are often rows
         given["n_centers"], given["init"] = len(given["init"]), NotImplemented
-    if isinstance(basis, Basis):
+    if type(basis) is Basis:
         given["basis"] = asdict(basis)
     if type(cv) in SPLITTERS.values():
         held = vars(cv) | getattr(cv, "cvargs", {})

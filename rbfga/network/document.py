@@ -11,6 +11,7 @@ import numpy as np
 
 from rbfga import limits
 from rbfga.core.bases import Basis
+from rbfga.core.bases.own import OwnBasis
 from rbfga.core.input_map import InputMap
 from rbfga.core.link import IDENTITY, LINKS, Link
 from rbfga.errors import InputError
@@ -50,6 +51,8 @@ def read(path: PathLike, build: Callable[[dict[str, Any]], Built]) -> Built:
 
 
 def as_plain(value: Any) -> Any:
+    if isinstance(value, OwnBasis):
+        raise InputError(f"A model file cannot hold your own basis {value.name!r}. Export the model, or pickle it.")
     if is_dataclass(value):
         return {part.name: getattr(value, part.name) for part in fields(value)}
     if isinstance(value, np.ndarray | np.generic):

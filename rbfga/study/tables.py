@@ -10,13 +10,15 @@ from rbfga.runner import Log
 from rbfga.runner.statistics import LEVEL, friedman_test, holm
 from rbfga.study.markup import number, span
 
+BOLD = " The lowest error of each comparison is in bold."
+
 
 class Table(NamedTuple):
     name: str
     caption: str
     numbers: pd.DataFrame  # in full, for CSV
     shown: pd.DataFrame
-    bold: Collection[int]  # rows with the lowest error of their comparison, or with a verdict
+    bold: Collection[int]  # rows with the lowest error of their comparison
     names: int  # how many of the first columns are names
 
     @property
@@ -59,7 +61,7 @@ def _errors(log: Log, summary: pd.DataFrame) -> Table:
     lowest = summary["test_error"] == summary.groupby(["problem", "size"])["test_error"].transform("min")
     caption = (
         f"Test error ({' or '.join(sorted(kinds))}) and cost: medians of {seeds} seed{'s' * (seeds > 1)}, with "
-        f"{_interval(seeds)} in brackets."
+        f"{_interval(seeds)} in brackets.{BOLD}"
     )
     numbers = summary.drop(columns=["ratio", "ratio_low", "ratio_high", "effect", "p"])
     bold = np.flatnonzero(lowest & np.isfinite(summary["test_error"])).tolist()
@@ -91,7 +93,7 @@ def _tests(tested: pd.DataFrame, reference: str) -> Table:
     # The least p of n pairs is 2 / 2^n.
     if seeds < (needed := int(np.log2(2 * len(numbers) / LEVEL)) + 1):
         caption += f" With fewer than {needed} seeds no verdict is possible."
-    return Table("tests", caption, numbers, shown, np.flatnonzero(clear).tolist(), names.shape[1])
+    return Table("tests", caption, numbers, shown, (), names.shape[1])
 
 
 def _ranks(summary: pd.DataFrame) -> list[Table]:

@@ -78,7 +78,9 @@ class Island:
             if self.hall and task.spec.search.fitness is None:  # a user's own is no squared error
                 error = fitness_of(self.champion) / task.error_unit
             few = child.free_genes < tuning.GENES_PER_ROW[error > tuning.PRECISE] * len(split.train)
-            return error < 3 * tuning.NOISE_FREE or (few and not self.plan.averaged)
+            # Fresh starts cannot work their way down under priors, so they may go without much sooner.
+            low = 3 * tuning.NOISE_FREE if task.spec.uses("inheritance") else tuning.PRECISE
+            return error < low or (few and not self.plan.averaged)
 
         context = Context(task, split.train, self.rng, may_drop_priors, self.success, lambda: self.population[0])
         toolbox = toolbox_for(context, split, self.plan)
