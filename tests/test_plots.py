@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.cbook import is_math_text
 
-from rbfga import InputError, plots
-from rbfga.cli.figures import accuracy_figures
+from rbfga import InputError, ModelFile, plots
+from rbfga.cli.figures import accuracy_figures, model_figures
+from rbfga.core.link import Link
 from rbfga.network.encoding import Column
 from rbfga.network.notation import Notation
 from rbfga.plots.fit import RADIUS
@@ -110,6 +111,13 @@ def test_convergence_lines_the_islands_up_by_generation():
     assert plots.convergence_figure(HISTORY, "log").axes[0].get_ylabel() == "Training RMSE of the target's log"
     with pytest.raises(InputError, match="history lacks"):
         plots.convergence_figure({"phase": ["a"]})
+
+
+def test_convergence_leaves_out_a_final_error_on_another_scale():
+    figure = dict(model_figures(ModelFile(replace(NETWORKS["plane"], link=Link("log")), history=HISTORY)))[
+        "convergence"
+    ]
+    assert list(lines_of(figure)) == ["Champion"]
 
 
 def test_fitness_shows_the_best_and_the_mean_or_else_the_median():

@@ -133,14 +133,23 @@ def front_figures(saved: "ModelFile", baseline: float | None = None) -> NamedFig
         yield "front", front_figure(saved.front, saved.network, baseline)
 
 
+def _convergence(saved: "ModelFile") -> "Figure":
+    """A network with a unit on every row, or with none, did not evolve: its error is not on the link's scale."""
+    from rbfga.plots import convergence_figure
+
+    evolved = [one for one in (saved.network, *saved.front) if one.n_centers and one.posterior is None]
+    link, history = (evolved or [saved.network])[0].link, saved.history
+    if not link.is_identity and not any(one is saved.network for one in evolved):
+        history = {name: column[:-1] for name, column in history.items()}
+    return convergence_figure(history, link.name)
+
+
 def model_figures(saved: "ModelFile", X: Any = None, y: Any = None, baseline: float | None = None) -> NamedFigures:
     """The figures that the model file has the contents for. X and y are drawn with the fit."""
     from rbfga import plots
 
     if any(phase != "final" for phase in saved.history.get("phase", ())):
-        # A network with a unit on every row, or with none, chooses its link apart from the search.
-        evolved = (one for one in saved.front if one.n_centers and one.posterior is None)
-        yield "convergence", plots.convergence_figure(saved.history, next(evolved, saved.network).link.name)
+        yield "convergence", _convergence(saved)
     if "best_fitness" in saved.history and saved.history["phase"].count("evolve") > 1:
         yield "fitness", plots.fitness_figure(saved.history)
     yield from front_figures(saved, baseline)
