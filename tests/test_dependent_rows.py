@@ -10,6 +10,7 @@ from sklearn.model_selection import KFold, TimeSeriesSplit
 from rbfga import RBFClassifier, RBFRegressor, Search
 from rbfga.estimators.holding import Holding
 from rbfga.estimators.intake import Sample, Targets, describe_columns
+from rbfga.runner import Case
 
 QUICK = {"search": Search(effort=0.1), "random_state": 0}
 
@@ -102,3 +103,10 @@ def test_held_out_rows_place_no_centre():
     model = RBFRegressor(cv=[(np.arange(20, 80), np.arange(20))], **settings).fit(X, y)
     alone = RBFRegressor(**settings).fit(X[20:], y[20:])
     np.testing.assert_allclose(model.held_out_predictions_, alone.predict(X[model.held_out_rows_]), atol=1e-9)
+
+
+def test_a_comparison_tests_on_whole_groups():
+    groups = np.arange(60) % 12
+    splits = [Case("runs", groups[:, None], groups, groups=groups).split(seed) for seed in range(5)]
+    assert not any(set(split.y) & set(split.y_test) for split in splits)
+    assert sorted(np.concatenate([split.y_test for split in splits])) == sorted(groups)

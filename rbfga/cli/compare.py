@@ -66,6 +66,9 @@ def compare(
     time_series: Annotated[
         bool, Option("--time-series", help="Rows are in time order: test on the last fifth.")
     ] = False,
+    groups: Annotated[
+        str | None, Option(metavar="COLUMN", help="Test on rows together that share this column's value.")
+    ] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     image_format: ImageFormat = "png",
@@ -82,7 +85,7 @@ def compare(
 
     check_positive("--max-time", max_time)
     n_jobs, search = workers(jobs, scheduler), Search(**asdict(breeding))
-    case, usual_units = _case(data, columns, reading, time_series)
+    case, usual_units = _case(data, columns, reading, time_series, groups)
     folder = PlotFolder.checked(out, Path(data), image_format, default=Path(f"compare-{case.name}"))
     Log.prepare(folder.path, data)
     check_writable(summary_file := folder.path / "summary.csv", data)
@@ -111,25 +114,33 @@ def compare(
     refuse_failures(log)
 
 
-def _case(data: str, columns: Columns, reading: Reading, time_series: bool) -> tuple["Case", int]:
+def _case(
+    data: str, columns: Columns, reading: Reading, time_series: bool, groups: str | None = None
+) -> tuple["Case", int]:
     """The rows, and a number of units that suits them."""
     import pandas as pd
 
     from rbfga.cli.data import builtin_problem, load_dataset
     from rbfga.runner import Case
 
+    if groups and time_series:
+        raise InputError("--groups and --time-series are ways to choose the test rows. Give one of them.")
     problem = builtin_problem(data)
-    if problem is not None and columns == Columns():
+    if problem is not None and not groups and columns == Columns():
         note(
             f"{problem.name}: {problem.description}. {len(problem.y):,} training and {len(problem.y_test):,} test rows."
         )
         case = Case.of(problem)
         X, y = pd.DataFrame(case.X, columns=problem.input_names), pd.Series(case.y, name=problem.target_name)
         return replace(case, X=X, y=y), problem.units
-    dataset = load_dataset(data, columns, reading)
+    dataset = load_dataset(data, columns, reading, groups)
     test_rows = len(dataset.X) // 5 if time_series else None
-    case = Case(Path(data).stem, dataset.X, dataset.y, dataset.task == "classification", test_rows)
-    note("The last fifth of the rows is tested on." if time_series else "Each seed tests on another fifth of the rows.")
+    case = Case(Path(data).stem, dataset.X, dataset.y, dataset.task == "classification", test_rows, dataset.groups)
+    note(
+        "The last fifth of the rows is tested on."
+        if time_series
+        else f"Each seed tests on another fifth of the {'groups' if groups else 'rows'}."
+    )
     wanted = max(UNITS, 2 * dataset.y.nunique()) if case.classes else UNITS
     return case, max(1, min(wanted, case.training_rows // 5))
 

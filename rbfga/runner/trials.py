@@ -27,7 +27,7 @@ class Case:
     """Rows to learn from and to test on, as arrays or DataFrames. With `classes`, y holds labels.
 
     With `test_rows`, every seed tests on that many last rows. Without, seeds 0 to 4 test on the five folds of one
-    shuffle, seeds 5 to 9 on those of the next, and so on.
+    shuffle, seeds 5 to 9 on those of the next, and so on. Rows that share a label in `groups` stay in one fold.
     """
 
     name: str
@@ -35,6 +35,7 @@ class Case:
     y: Any
     classes: bool = False
     test_rows: int | None = None
+    groups: Any = None
 
     def __post_init__(self) -> None:
         if len(self.X) != len(self.y):
@@ -43,6 +44,17 @@ class Case:
             raise InputError(f"{self.name} has {len(self.X)} row(s). A comparison needs {FOLDS}, to test on some.")
         if self.test_rows is not None:
             check_count("test_rows", self.test_rows, 1, len(self.X) - 1)
+        if self.groups is not None and (
+            self.test_rows or len(self.groups) != len(self.X) or self._units.max() < FOLDS - 1
+        ):
+            raise InputError(f"{self.name} needs a group for each row, {FOLDS} groups or more, and no fixed test rows.")
+
+    @cached_property
+    def _units(self) -> np.ndarray:
+        """For each row, the number of what is shuffled: its group, or itself."""
+        if self.groups is None:
+            return np.arange(len(self.X))
+        return pd.factorize(pd.Series(self.groups), use_na_sentinel=False)[0]
 
     @classmethod
     def of(cls, problem: Problem) -> "Case":
@@ -56,12 +68,16 @@ class Case:
 
     @cached_property
     def digest(self) -> str:
-        return joblib.hash(([_content(self.X), _content(self.y)], self.classes, self.test_rows))
+        grouping = [] if self.groups is None else [self._units]
+        return joblib.hash(([_content(self.X), _content(self.y), *grouping], self.classes, self.test_rows))
 
     def split(self, seed: int) -> Split:
         rows = np.arange(len(self.X))
         if self.test_rows is None:
-            tested = np.random.default_rng(seed // FOLDS).permutation(rows) % FOLDS == seed % FOLDS
+            tested = (
+                np.random.default_rng(seed // FOLDS).permutation(self._units.max() + 1)[self._units] % FOLDS
+                == seed % FOLDS
+            )
         else:
             tested = rows >= self.training_rows
         return Split(*(take(values, rows[chosen]) for chosen in (~tested, tested) for values in (self.X, self.y)))
