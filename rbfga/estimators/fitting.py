@@ -23,6 +23,7 @@ from rbfga.estimators.standings import Standings, Winner, on_users_scale
 from rbfga.estimators.warm_start import WarmStart, check_matches
 from rbfga.network.encoding import Encoding
 from rbfga.network.model import RBFNetwork
+from rbfga.network.storage import at_most
 from rbfga.parallel.blas import one_blas_thread
 from rbfga.parallel.cluster import active_client
 from rbfga.parallel.workers import count_workers
@@ -167,10 +168,8 @@ class Fitting:
                         outcome.chosen.chromosome, job, self._read, len(self.matrix), end
                     )
                 if rehearsals and outcome.stop_reason != INTERRUPTED:
-                    outcome, warm = (
-                        rehearsal.rehearsed(outcome, task, rehearsals, settings, began, self._rehearse),
-                        None,
-                    )
+                    outcome = rehearsal.rehearsed(outcome, task, rehearsals, settings, began, self._rehearse)
+                    warm = None  # those fits began afresh, so the earlier network does not flatter them
                 standings = self._standings(outcome, warm, contest, log)
             except KeyboardInterrupt:
                 outcome.stop_reason = INTERRUPTED
@@ -196,8 +195,8 @@ class Fitting:
             self.holding.groups(self.sample, len(self.matrix)),
         )
 
-    def _rehearse(self, settings: dict[str, Any], fold: Fold) -> np.ndarray:
-        """What a fit to the fold's training rows alone predicts for its held rows, in the task's units."""
+    def _rehearse(self, settings: dict[str, Any], fold: Fold, sizes: list[int]) -> np.ndarray:
+        """(sizes, outputs, held rows), in the task's units, from a fit to the fold's training rows alone."""
         began, order = time.perf_counter(), fold.train[self.sample.positions[fold.train].argsort()]
         train, held = self.sample.positions[order], self.sample.positions[fold.held]
         X, targets = self.X.iloc if hasattr(self.X, "iloc") else self.X, self.targets
@@ -215,9 +214,12 @@ class Fitting:
         fit = inner.run(began, None)
         if fit.stop_reason == INTERRUPTED:
             raise KeyboardInterrupt
+        least, most = fit.front[0].n_centers, fit.network.n_centers
+        networks = [at_most(fit.front, min(max(size, least), most)) for size in sizes]
         if targets.classes is not None:
-            return fit.network.predict_proba(X[held]).T
-        sums = fit.network.sums(fit.network.encoding.features(fit.network.encoding.matrix(X[held])))
+            return np.array([network.predict_proba(X[held]).T for network in networks])
+        columns = fit.network.encoding.features(fit.network.encoding.matrix(X[held]))
+        sums = np.array([network.sums(columns) for network in networks])
         sums = sums - self.preparation.tail(self.columns[:, fold.held])
         return (sums - self.task.target_offset) / self.task.target_scale
 

@@ -13,7 +13,7 @@ from rbfga.search.state.tuning import FOLDS
 
 COMPARED_COLUMNS = 32  # enough to tell rows apart
 MANY_SPECIMENS = 400
-STRETCHES = 5  # of a log; each costs a fit
+STRETCHES, FITS = 10, 5  # of a log; longer stretches overstate the error, and shorter ones keep their neighbours
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +56,9 @@ class Holding:
             labels = order.argsort() * STRETCHES // len(order)
             findings.append(
                 "Rows: they follow a slow process in order, and neighbours share their noise. "
-                f"The error is that on {STRETCHES} whole stretches, each held out of a fit of its own."
+                f"The error is that on {STRETCHES} whole stretches, held out of fits of their own."
             )
-            return sample, cls(_folds(labels), True, labels, tuple(findings))
+            return sample, cls(_folds(labels % FITS), True, labels, tuple(findings))
         if labels is None:
             return sample, cls(findings=tuple(findings))
         sizes = np.bincount(labels)

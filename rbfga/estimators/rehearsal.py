@@ -4,6 +4,8 @@ A search chooses among networks by its held-out rows. That flatters it little wh
 greatly when they are one stretch of time. Methods that place their centres on every row hold nothing out at all.
 """
 
+import math
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -35,29 +37,25 @@ def rehearsed(
     folds: list[Fold],
     settings: dict[str, Any],
     began: float,
-    predict: Callable[[dict[str, Any], Fold], np.ndarray],
+    predict: Callable[[dict[str, Any], Fold, list[int]], np.ndarray],
 ) -> Outcome:
     """The outcome with its errors measured afresh. The fits together cost about as much as the search did.
 
-    `predict` fits with the settings that it is given, and answers for the fold's held rows in the task's units.
+    `predict` fits with the settings that it is given. For each limit on the units, it answers for the fold's held
+    rows in the task's units, with the network that the fit chose or else the largest within the limit.
     """
-    search, parts = settings["search"] or Search(), []
+    search, max_time = settings["search"] or Search(), settings["max_time"]
     search = replace(search, effort=search.effort * max(1 / len(folds), LEAST_EFFORT), callback=None)
-    for done, fold in enumerate(folds):
-        seconds = settings["max_time"]
-        if seconds is not None:
-            seconds = max((began + 0.95 * seconds - time.perf_counter()) / (len(folds) - done), 1e-3)
-        parts.append(predict(settings | {"search": search, "max_time": seconds, "verbose": 0}, fold))
-    held, predicted, chosen = np.concatenate([fold.held for fold in folds]), np.hstack(parts), outcome.chosen
-    measured = front.judged(chosen.chromosome, predicted, task.rows.take(held))
-    # Other sizes keep their distance from the chosen one, where the search found them worse.
-    members = [
-        replace(
-            member,
-            errors=measured.errors + (member.errors - chosen.errors).clip(0),
-            mistakes=measured.mistakes + max(member.mistakes - chosen.mistakes, 0.0),
-        )
-        for member in outcome.front
-    ]
-    chosen = members[[member is chosen for member in outcome.front].index(True)]
-    return replace(outcome, front=members, chosen=chosen, held_rows=held, held_predictions=predicted)
+    place = [member is outcome.chosen for member in outcome.front].index(True)
+    sizes = [*(member.chromosome.units for member in outcome.front[:place]), sys.maxsize]
+    parts: list[np.ndarray] = []
+    for fold in reversed(folds):  # in time order, the last split is the most like the real fit
+        left = math.inf if max_time is None else began + 0.9 * max_time - time.perf_counter()
+        if parts and left <= 0:
+            break
+        seconds = None if max_time is None else max(left / (len(folds) - len(parts)), 1e-3)
+        parts.append(predict(settings | {"search": search, "max_time": seconds, "verbose": 0}, fold, sizes))
+    held, predicted = np.concatenate([fold.held for fold in folds[::-1][: len(parts)]]), np.concatenate(parts, axis=2)
+    rows = task.rows.take(held)
+    members = [front.judged(one.chromosome, predicted[min(at, place)], rows) for at, one in enumerate(outcome.front)]
+    return replace(outcome, front=members, chosen=members[place], held_rows=held, held_predictions=predicted[place])

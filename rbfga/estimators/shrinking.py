@@ -107,9 +107,9 @@ def findings(encoding: Encoding) -> list[str]:
 
 def _covering(folds: list[Fold], rows: int) -> list[Fold]:
     """The folds; and first, for rows that none holds out, folds among those alone."""
-    everything = np.arange(rows)
-    rest = np.setdiff1d(everything, np.concatenate([everything[:0], *(fold.held for fold in folds)]))
-    return [Fold(np.setdiff1d(rest, rest[part::FOLDS]), rest[part::FOLDS]) for part in range(FOLDS)] + folds
+    rest = np.delete(np.arange(rows), np.concatenate([np.arange(0), *(fold.held for fold in folds)]))
+    parts = [slice(part, None, FOLDS) for part in range(min(FOLDS, len(rest)))]
+    return [Fold(np.delete(rest, part), rest[part]) for part in parts] + folds
 
 
 @dataclass(frozen=True)
