@@ -89,7 +89,7 @@ def test_the_hint_goes_on_with_the_same_search(rbfga, monkeypatch, holding):
     rbfga("fit", "d.csv", "--resume", "m.json", "--centers", 5, "--shuffle", "--no-plots")
     assert ModelFile.load("m-resumed.json").settings == first.settings | {
         "n_centers": 5,
-        "cv": None,
+        "cv": {"splitter": "KFold", "n_splits": 8, "shuffle": True, "random_state": 0},
         "groups": None,
         "not_saved": [],
     }

@@ -15,6 +15,7 @@ from rbfga.cli.options import Columns, DataSource, Jobs, Reading, Scheduler, See
 from rbfga.cli.outputs import check_ours
 from rbfga.cli.privacy import warn_of_rows
 from rbfga.cli.trials import refuse_failures, run_showing_progress
+from rbfga.errors import InputError
 from rbfga.files import check_writable
 
 if TYPE_CHECKING:
