@@ -5,4 +5,5 @@ INPUTS = 2_000  # after categories are expanded
 CATEGORIES = 500  # in one column
 CLASSES = 500
 UNITS = 4_096
+DENSE_UNITS = 5_000  # that a fit chooses by itself
 MODEL_FILE_BYTES = 256 * 2**20

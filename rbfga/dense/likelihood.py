@@ -30,8 +30,8 @@ def tuning_blocks(runs: Runs) -> list[Block]:
 
 
 def inverse(root: np.ndarray) -> np.ndarray:
-    """K^-1 from its lower Cholesky factor, for derivatives and held-out rows; never used for the weights."""
-    whole = lapack.dpotri(root, lower=1)[0]
+    """K^-1 from its lower Cholesky factor, which it overwrites. It serves derivatives and held-out rows only."""
+    whole = lapack.dpotri(root, lower=1, overwrite_c=1)[0]
     whole += whole.T.copy()
     whole.flat[:: len(root) + 1] /= 2
     return whole

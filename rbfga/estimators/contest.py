@@ -18,6 +18,7 @@ MARGIN = 1.5  # by which a compact network must lead on few noise-free rows, whe
 NOISY_MARGIN = 1.1  # the same on few noisy rows
 CLEAR_GAIN = 0.97  # that more units than a compact network may have must bring
 ROUNDING = 1e-6  # of the target's spread: smaller errors are ties
+PRECISE = 0.1  # of the target's spread
 LEAST_SPENT = 0.1  # degrees of freedom a row; a field that needs fewer is no case for thousands of units
 PLANE_ROWS = 20_000
 
@@ -77,8 +78,12 @@ class Contest:
     @property
     def is_clearly_won(self) -> bool:
         """Whether the compact search is left with little to do but fill the front."""
-        dense = self.dense
-        return self._is_exact(self.plane) or bool(dense and (dense.is_fooled or dense.noise_share < 0.5))
+        dense, runs = self.dense, self.runs
+        if dense is None:
+            return self._is_exact(self.plane)
+        # Narrow units on discrete inputs can pass noise off as signal.
+        is_telling = (runs.is_number.all() and not runs.pattern.levels) or dense.error < PRECISE * runs.spread
+        return dense.is_fooled or (dense.noise_share < 0.5 and is_telling)
 
     def winner(self, error: float, held: np.ndarray, predicted: np.ndarray) -> Solved | None:
         """None if the compact network wins, with its stated error and its predictions for the `held` rows."""
@@ -87,10 +92,14 @@ class Contest:
             best, error = dense, dense.error
         if plane is None or not self.is_whole or self._is_misled(plane, held, predicted):
             return best
-        if best is not None and best.link.name == plane.link.name != "identity":  # a few large rows would decide
-            own, other = (overall(one.spread * self.runs.rms(one.residuals)) for one in (plane, best))
-            error = plane.error * other / max(own, 1e-300) * best.error / max(self.runs.rmse(best.left_out), 1e-300)
-        elif best is None and len(self.runs) <= COMPACT_UNITS:
+        if best is not None:
+            # The allowance for the genes' optimism is a cautious one, and only half of it counts here.
+            allowance = math.sqrt(best.error / max(self.runs.rmse(best.left_out), 1e-300))
+            error /= max(allowance, 1)
+            if best.link.name == plane.link.name != "identity":  # in the user's units a few large rows would decide
+                own, other = (overall(one.spread * self.runs.rms(one.residuals)) for one in (plane, best))
+                error = plane.error * allowance * other / max(own, 1e-300)
+        elif len(self.runs) <= COMPACT_UNITS:
             error *= NOISY_MARGIN
         return plane if plane.error <= error + ROUNDING * self.runs.spread else best
 

@@ -43,7 +43,7 @@ RESIDUAL_ROWS = 20_000
 THREADED_EXACT_ROWS = 1000  # from here, `exact` gains enough from BLAS's threads to let them change its rounding
 EVERY_ROW_SHARE = 0.4  # of max_time, for a search that saw only a sample
 OUTRUN_SHARE = 0.25  # of its work, for a compact search that a dense network or a plane has clearly beaten
-WRAP_UP = 0.012  # seconds kept back from max_time, beside a share of it, for building the networks
+WRAP_UP = 0.014  # seconds kept back from max_time, beside a share of it, for building the networks
 
 
 @dataclass(frozen=True)

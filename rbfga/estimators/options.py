@@ -93,7 +93,7 @@ def is_open(settings: dict[str, Any]) -> bool:
     )
 
 
-def most_units(settings: dict[str, Any], auto: int = limits.UNITS) -> int:
+def most_units(settings: dict[str, Any], auto: int = limits.DENSE_UNITS) -> int:
     return auto if _is(settings["max_centers"], "auto") else int(settings["max_centers"])
 
 

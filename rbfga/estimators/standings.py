@@ -104,14 +104,14 @@ def finished(entrant: Solved, runs: Runs, like: RBFNetwork, coverage: Coverage) 
 
 
 def joint_front(networks: list[RBFNetwork], chosen: RBFNetwork) -> tuple[RBFNetwork, ...]:
-    """The chosen network, and those that no smaller one beats. None claims less error than a larger one that won."""
+    """The chosen network, and those that no smaller one beats. None claims less error than a rival that beat it."""
     front, least = [], math.inf
     for network in sorted(networks, key=lambda network: network.n_centers):
         error, floor = network.held_out_error or 0.0, chosen.held_out_error or 0.0
         if network is not chosen:
             if error >= least or (chosen.posterior and network.n_centers >= chosen.n_centers):
                 continue
-            if chosen.posterior and 0 < error < floor and network.errors is not None:
+            if (chosen.posterior or not chosen.n_centers) and 0 < error < floor and network.errors is not None:
                 errors = replace(network.errors, local=network.errors.local * floor / error)
                 network, error = replace(network, held_out_error=floor, errors=errors), 0.0
         front.append(network)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from rbfga import limits
 from rbfga.dense.race import seconds_needed
 from rbfga.dense.runs import Fixed, Runs
 from rbfga.search.state import tuning
@@ -99,6 +100,7 @@ def entrants(runs: Runs, fixed: Fixed, spec: Spec, budget: Budget, most_units: i
     if spec.units or is_own or not is_plain or spec.alpha is not None or spec.shape not in (None, "elliptical"):
         return Entrants(designs=designs)
     objections = {
+        "there are too many rows": lambda: rows > limits.DENSE_UNITS,
         "max_centers is below the number of rows": lambda: rows > most_units,
         "this basis does not suit it": lambda: not is_solvable,
         "it would take too long": lambda: seconds_needed(rows, inputs) > seconds,
