@@ -66,6 +66,16 @@ def test_a_factorial_design_is_not_falsely_sure(settings):
     assert covered(model, Z, function(Z)) > 0.8
 
 
+def test_two_levels_claim_no_precision_between_them():
+    def gain(X):
+        return 1 / (X[:, 2] * np.hypot(1 - X[:, 0] ** 2, 2 * X[:, 1] * X[:, 0]))
+
+    X = np.array(list(itertools.product([0.1, 0.9], [0.05, 0.5], [1, 3])))
+    Z = X[0] + (table(300, 3)[0] + 1) / 2 * (X[-1] - X[0])
+    model = fit(X, gain(X))
+    assert model.held_out_error_ > rmse(model.predict(Z), gain(Z)) / 3
+
+
 @pytest.mark.parametrize("n_centers", ["auto", 10])
 def test_a_hole_is_outside_and_doubted(n_centers):
     X = table(260)[0]

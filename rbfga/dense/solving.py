@@ -98,7 +98,9 @@ def solved(form: Form, runs: Runs, groups: Sequence[np.ndarray] = ()) -> Solved:
     The variance is the largest of the likelihood's, and of what each kind of leaving out shows.
     """
     (targets, middle, spread), axes = runs.standardised(form.link), len(form.input_map.inputs)
-    weights, residuals, is_fooled = np.zeros_like(targets), np.full_like(targets, np.nan), False
+    weights, residuals = np.zeros_like(targets), np.full_like(targets, np.nan)
+    # Between two levels, nothing can be held out at all.
+    is_fooled = runs.pattern.is_grid and any(len(levels) == 2 for levels in runs.pattern.levels.values())
     (variance, noise, counts), between = np.zeros((3, len(spread))), np.zeros((axes, len(spread)))
     for rows, outputs in runs.blocks:
         block = _Block(form, runs, rows, y := targets[rows][:, outputs])

@@ -110,8 +110,7 @@ class Contest:
             return True
         if len(self.runs) > COMPACT_UNITS and not self.fixed.interpolates:
             return dense.error < CLEAR_GAIN * error
-        margin = MARGIN * (NOISY_MARGIN / MARGIN) ** dense.noise_share
-        return dense.error < error * (1 if self.is_grouped else margin)
+        return dense.error < error * MARGIN * (NOISY_MARGIN / MARGIN) ** dense.noise_share
 
     def _is_misled(self, entrant: Solved, held: np.ndarray, predicted: np.ndarray) -> bool:
         """Wild targets swamp every RMSE alike. The typical row shows who has been pulled toward them."""
