@@ -15,7 +15,8 @@ from rbfga.search.state.plan import COMPACT_UNITS, Entrants
 from rbfga.search.state.task import Fold
 
 MARGIN = 1.5  # by which a compact network must lead on few noise-free rows, where its estimate is lucky and rough
-NOISY_MARGIN = 1.1  # the same on few noisy rows
+LUCKY_ROWS = 20  # on this many that margin doubles, as the estimate then says next to nothing
+NOISY_MARGIN = 1.1  # in its place, on few noisy rows
 CLEAR_GAIN = 0.97  # that more units than a compact network may have must bring
 ROUNDING = 1e-6  # of the target's spread: smaller errors are ties
 PRECISE = 0.1  # of the target's spread
@@ -110,7 +111,8 @@ class Contest:
             return True
         if len(self.runs) > COMPACT_UNITS and not self.fixed.interpolates:
             return dense.error < CLEAR_GAIN * error
-        return dense.error < error * MARGIN * (NOISY_MARGIN / MARGIN) ** dense.noise_share
+        margin = MARGIN * (1 + LUCKY_ROWS / len(self.runs))
+        return dense.error < error * margin * (NOISY_MARGIN / margin) ** dense.noise_share
 
     def _is_misled(self, entrant: Solved, held: np.ndarray, predicted: np.ndarray) -> bool:
         """Wild targets swamp every RMSE alike. The typical row shows who has been pulled toward them."""
