@@ -3,6 +3,7 @@
 import math
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from rbfga.dense.race import Race
 from rbfga.dense.runs import Fixed, Runs, overall
 from rbfga.dense.solving import Solved, solved
 from rbfga.search.methods.exact import MOST_WEIGHT
+from rbfga.search.state.budget import Budget
 from rbfga.search.state.plan import COMPACT_UNITS, Entrants
 from rbfga.search.state.task import Fold
 
@@ -21,6 +23,7 @@ CLEAR_GAIN = 0.97  # that more units than a compact network may have must bring
 ROUNDING = 1e-6  # of the target's spread: smaller errors are ties
 PRECISE = 0.1  # of the target's spread
 LEAST_SPENT = 0.1  # degrees of freedom a row; a field that needs fewer is no case for thousands of units
+OUTRUN_SHARE = 0.25  # of its work, for a compact search that a dense network or a plane has clearly beaten
 PLANE_ROWS = 20_000
 
 
@@ -85,6 +88,14 @@ class Contest:
         # Narrow units on discrete inputs can pass noise off as signal.
         is_telling = (runs.is_number.all() and not runs.pattern.levels) or dense.error < PRECISE * runs.spread
         return dense.is_fooled or (dense.noise_share < 0.5 and is_telling)
+
+    def left_of(self, budget: Budget) -> Budget:
+        """For the compact search."""
+        if self.was_interrupted:
+            return Budget(1e-3, 1, time.perf_counter() + 1e-3)
+        if budget.timed:
+            return replace(budget, total=max(budget.left(), 1e-3))
+        return replace(budget, total=budget.total * OUTRUN_SHARE) if self.is_clearly_won else budget
 
     def winner(self, error: float, held: np.ndarray, predicted: np.ndarray) -> Solved | None:
         """None if the compact network wins, with its stated error and its predictions for the `held` rows."""

@@ -42,7 +42,6 @@ from rbfga.search.state.views import unskewed
 RESIDUAL_ROWS = 20_000
 THREADED_EXACT_ROWS = 1000  # from here, `exact` gains enough from BLAS's threads to let them change its rounding
 EVERY_ROW_SHARE = 0.4  # of max_time, for a search that saw only a sample
-OUTRUN_SHARE = 0.25  # of its work, for a compact search that a dense network or a plane has clearly beaten
 WRAP_UP = 0.014  # seconds kept back from max_time, beside a share of it, for building the networks
 
 
@@ -153,7 +152,7 @@ class Fitting:
         budget = self._budget(began, max_time, streams)
         contest = self._contest(budget, folds or rehearsals)
         folds, log.evaluations = folds or contest.designed_folds(), contest.evaluations
-        budget = self._what_is_left(budget, contest)
+        budget = contest.left_of(budget)
         job = Job(task, profile, make_plan(profile, task.spec, budget), budget, log, self.rng, folds, inherited)
         threaded = settings["method"] == "exact" and len(task.rows) >= THREADED_EXACT_ROWS
         with nullcontext() if threaded else one_blas_thread(), np.errstate(all="ignore"):
@@ -242,13 +241,6 @@ class Fitting:
             contest = Contest(self.runs, self.fixed, entered, self.sample.is_whole)
             contest.run(folds, 0.7 * budget.total / budget.workers if budget.timed else np.inf)
         return contest
-
-    def _what_is_left(self, budget: Budget, contest: Contest) -> Budget:
-        if contest.was_interrupted:
-            return Budget(1e-3, 1, time.perf_counter() + 1e-3)
-        if budget.timed:
-            return replace(budget, total=max(budget.left(), 1e-3))
-        return replace(budget, total=budget.total * OUTRUN_SHARE) if contest.is_clearly_won else budget
 
     def _standings(self, outcome: Outcome, warm: WarmStart | None, contest: Contest, log: History) -> Standings:
         task, front, rows = self.task, self._networks(outcome, warm), outcome.held_rows
