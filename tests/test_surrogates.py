@@ -1,6 +1,7 @@
 """Few runs, as a user meets them: accuracy, honest errors, and the genes that can be fixed."""
 
 import itertools
+import json
 
 import numpy as np
 import pandas as pd
@@ -184,3 +185,27 @@ def test_genes_that_cannot_be_used_are_refused(settings, words):
 def test_a_classifier_takes_no_link():
     with pytest.raises(InputError, match="for regression"):
         classifier(link="log").fit(T, T[:, 0] > 0)
+
+
+def test_ctrl_c_during_the_race_still_leaves_a_model(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("rbfga.dense.race.misfit", interrupt)
+    model = RBFRegressor(random_state=0)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(*table(40))
+    assert model.stop_reason_ == "Interrupted." and miss(model, T, hills(T)) < 1
+
+
+@pytest.mark.parametrize(
+    ("key", "value"), [("nuggets", [0.0]), ("variance", [-1.0]), ("gaps", [[40]]), ("between", None)]
+)
+def test_a_damaged_posterior_is_refused(dense, tmp_path, key, value):
+    dense.network_.save(path := tmp_path / "model.json")
+    document = json.loads(path.read_text())
+    document["network"]["posterior"][key] = value
+    del document["checksum"]
+    path.write_text(json.dumps(document))
+    with pytest.raises(InputError, match="damaged"):
+        RBFNetwork.load(path)
