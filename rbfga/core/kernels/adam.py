@@ -4,13 +4,31 @@ import numpy as np
 
 from rbfga.core.kernels.arrays import GRADIENT, OWN, STEPS, VALUES, Descent
 from rbfga.core.kernels.backward import backward, forward, squared_error
-from rbfga.core.kernels.compiling import kernel
-from rbfga.core.kernels.lanes import lanes, load, sqrt, store
+from rbfga.core.kernels.compiling import inner, kernel
+from rbfga.core.kernels.lanes import exp, lanes, larger, load, sqrt, store, zero
 from rbfga.core.kernels.products import NO, START, YES, combine, dots
 
 MOMENTUM, ENERGY = OWN, OWN + 1
 MEMORIES = (0.9, 0.99)  # Adam's two betas
 ERROR_MEMORY = 0.98
+
+
+@inner
+def _softmax_residuals(roots: np.ndarray, start: int, count: int, descent: Descent) -> None:
+    """Leaves the probabilities less the targets, weighted, in place of H's targets."""
+    H, scores, size = descent.H, descent.residuals, descent.readout.shape[1]
+    combine(descent.readout, H, START, count, scores, NO)
+    for r in range(0, count, lanes(H)):
+        root, top, odds = load(roots, 0, start + r), load(scores, 0, r), zero(H)
+        for output in range(1, len(scores)):
+            top = larger(top, load(scores, output, r))
+        unweigh = 1 / (root + 1e-12)
+        for output in range(len(scores)):
+            store(scores, output, r, exp((load(scores, output, r) - top) * unweigh))
+            odds += load(scores, output, r)
+        share = root / odds
+        for output in range(len(scores)):
+            store(H, size + output, r, load(scores, output, r) * share - load(H, size + output, r))
 
 
 @kernel
@@ -19,7 +37,7 @@ def steps(
 ) -> float:
     """A step on `batch` rows from each start. The objective is gain / 2 * their squared error / the running MSE.
 
-    Returns that running MSE.
+    Returns that running MSE. With a negative `error` the objective is gain * their log loss instead.
     """
     H, vectors, weights, by_weights = descent.H, descent.vectors, descent.genes.extra, descent.slopes.extra
     (size, outputs), units = weights.shape, len(descent.G)
@@ -28,11 +46,14 @@ def steps(
         for j in range(size):
             for output in range(outputs):
                 descent.readout[output, j] = weights[j, output]
-        error += (1 - ERROR_MEMORY) * (squared_error(batch, descent) / (batch * outputs) - error)
-        pulls = H[size:]
+        if error < 0:
+            _softmax_residuals(table[descent.base.shape[1] :], starts[step], batch, descent)
+        else:
+            error += (1 - ERROR_MEMORY) * (squared_error(batch, descent) / (batch * outputs) - error)
+        pulls, pull = H[size:], gain if error < 0 else gain / (error + 1e-12)
         for output in range(outputs):
             for r in range(0, batch, lanes(H)):
-                store(pulls, output, r, load(pulls, output, r) * (gain / (error + 1e-12)))
+                store(pulls, output, r, load(pulls, output, r) * pull)
         dots(H[:size], pulls, START, batch, descent.sums, NO, NO)
         for j in range(size):
             for output in range(outputs):

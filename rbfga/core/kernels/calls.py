@@ -36,6 +36,7 @@ def design(table: Table, units: Units, tail: int = 0, slopes: bool = False, part
     start, stop, _ = part.indices(table.rows)
     dtype, size = table.values.dtype, len(units.scales)
     count = padded(stop - start, dtype)
+    assert units.scales.shape[1] == table.axes  # kernels check no bounds
     v, H, G = buffers(count, dtype, table.axes, size + tail, size if slopes else 1)
     module("forward").design(table.values, start, count, units, v, H, G)
     charge(count * design_flops(size, table.axes) * flop(dtype) + 12 * CALL)
@@ -56,6 +57,7 @@ def gram(table: Table, units: Units, bias: bool) -> np.ndarray:
 def outputs(table: Table, units: Units, weights: np.ndarray) -> np.ndarray:
     """(outputs, rows), for weights of (units, outputs) and a table without weights."""
     dtype, (size, width) = table.values.dtype, weights.shape
+    assert units.scales.shape == (size, table.axes)  # kernels check no bounds
     count = padded(table.rows, dtype)
     block = min(count, 512 // dtype.itemsize)
     space, (out,) = buffers(block, dtype, table.axes, size, 1, width), buffers(count, dtype, width)

@@ -79,14 +79,17 @@ def adam(
     weights: np.ndarray,
     *,
     weight_step: float,
-    error: float,
+    error: float | None,
     counted: int,
+    ridge: float = 1.0,
     rate: float,
     epochs: float,
     allowance: float,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """Descend `counted` * rows / 2 * log MSE + the priors + |w|^2 / 2, from an MSE of `error`.
+    """Descend `counted` * rows / 2 * log MSE + the priors + ridge |w|^2 / 2, from an MSE of `error`.
+
+    Without an `error`, the first term is the log loss of the outputs' softmax.
 
     The rate rises quickly, and falls to 0 as the epochs or the allowance run out. Returns genes, weights and MSE.
     """
@@ -95,11 +98,15 @@ def adam(
     descent = _descent(space, table, batch, len(weights) > units, weights.shape, OWN + 2)
     descent.genes.extra[...] = weights
     descent.vectors[STEPS, genes : genes + weights.size] = weight_step
-    descent.vectors[PRIOR, genes : genes + units * table.outputs] = 1
-    each, began = _pass_seconds(space, table, batch), meter.spent
+    descent.vectors[PRIOR, genes : genes + units * table.outputs] = ridge
+    each, began = (
+        _pass_seconds(space, table, batch) + (error is None) * 30 * batch * table.outputs * work.FLOP,
+        meter.spent,
+    )
     planned, done = int(min(allowance / each, epochs * table.rows / batch)), 0
     stretch, lines = max(1, min(int(STRETCH / each), planned // 4)), (padded(table.rows, np.float32) - batch) // 16
-    gain, (momentum, energy) = counted * table.rows / (batch * table.outputs), kernel.MEMORIES
+    gain = table.rows / batch * (1 if error is None else counted / table.outputs)
+    (momentum, energy), error = kernel.MEMORIES, -1.0 if error is None else max(error, 0.0)
     while (progress := max(done / max(planned, 1), (meter.spent - began) / allowance)) < 1 and done < planned:
         if meter.late:
             break

@@ -122,6 +122,14 @@ def function_of(operation: str) -> Any:
 exp, sqrt = function_of("exp"), function_of("sqrt")
 
 
+@intrinsic
+def larger(_: Any, first: Any, second: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *given), *given)
+
+    return first(first, second), lower
+
+
 def _place(context: Any, builder: Any, signature: Any, given: Any) -> Any:
     """A pointer to array[row, column], from the first three arguments."""
     kind, array = signature.args[0], context.make_array(signature.args[0])(context, builder, given[0])

@@ -3,6 +3,7 @@
 import copy
 import math
 import time
+from itertools import cycle
 
 import numpy as np
 
@@ -20,15 +21,20 @@ class Archipelago:
     def __init__(self, job: Job) -> None:
         self.job, plan = job, job.plan
         assert plan.breeding is not None
-        folds = (
-            job.folds[::-1]
-            if job.folds
-            else stratified_folds(job.task.rows, plan.islands * plan.averaged or 1, job.rng)
-        )
+        count, parts = plan.islands if plan.averaged else 1, tuning.FOLDS // (1 + plan.audited)
+        folds = job.folds[::-1] if job.folds else stratified_folds(job.task.rows, count, job.rng, parts)
+        audits: list[Fold] = []
+        if plan.audited and not job.folds:
+            # Two islands that hold out the same rows swap the halves, so that every row is measured once.
+            pairs = [(folds[index // 2], index % 2) for index in range(count)]
+            audits = [Fold(fold.train, fold.held[half::2]) for fold, half in pairs]
+            folds = [Fold(fold.train, fold.held[1 - half :: 2]) for fold, half in pairs]
         self.islands = [
             self._island(index, folds[index * plan.averaged % len(folds)] if plan.breeding.refinements else None)
             for index in range(plan.islands)
         ]
+        for island, audit in zip(self.islands, cycle(audits), strict=False):
+            island.audit = audit
 
     def _share(self, islands: int) -> float:
         """Of what is left for the evolution."""
@@ -50,7 +56,14 @@ class Archipelago:
         return Island(index, fold, placed, job.plan, self._refinement(), job.budget.meter(0.0), rng, migrants)
 
     def evolve(self) -> str:
-        """Returns the reason for stopping."""
+        """Returns the reason for stopping. Each island's fold then holds out the rows that are to measure it."""
+        try:
+            return self._evolve()
+        finally:
+            for island in self.islands:
+                island.fold = island.audit or island.fold
+
+    def _evolve(self) -> str:
         budget, search = self.job.budget, self.job.task.spec.search
         rounds, done = max(4, math.ceil(budget.total / tuning.ROUND_WORK)), 0
         open_ended = search.length is not None and not budget.timed

@@ -47,6 +47,7 @@ class Island:
     hall: tools.HallOfFame = field(default_factory=lambda: tools.HallOfFame(1, same_fitness))
     archive: tools.HallOfFame = field(default_factory=lambda: tools.HallOfFame(4, same_fitness))  # of past leaders
     success: dict[int, float] = field(default_factory=dict)
+    audit: Fold | None = None  # with held-out rows that the fitness never sees
     searched_rows: int | None = None
     generation: int = 0
     gain: tuple[int, float] = (0, math.inf)  # the generation and the fitness of the last gain

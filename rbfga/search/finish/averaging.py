@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from rbfga.core.losses import LOGISTIC
 from rbfga.search.evolve.island import Island
 from rbfga.search.evolve.job import Job
 from rbfga.search.finish import front
@@ -15,10 +16,10 @@ from rbfga.search.finish.distilling import shaken_rows, trimmed_mean
 from rbfga.search.finish.front import Member, Outcome
 from rbfga.search.finish.parsimony import few_gaussians
 from rbfga.search.finish.pruning import resized
-from rbfga.search.finish.readout import polished, predictions, read_out
+from rbfga.search.refine.readout import polished, predictions, read_out
 from rbfga.search.state import tuning
 from rbfga.search.state.chromosome import Chromosome
-from rbfga.search.state.evaluation import mean_squared_errors
+from rbfga.search.state.evaluation import mean_squared_errors, outputs
 from rbfga.search.state.rows import Rows
 from rbfga.search.state.task import Fold, Task
 
@@ -33,19 +34,26 @@ def distilled_front(job: Job, islands: list[Island]) -> Outcome:
         if budget.timed
         else job.plan.finishing * min(budget.total, budget.spent / (1 - job.plan.finishing))
     )
-    share = tuning.POLISH_SHARE * (2 - spec.loss.is_squared)
+    share = tuning.POLISH_SHARE
     unlabelled = shaken_rows(task, [island.champion for island in islands], job.rng)
     jobs = [(island.champion, island.fold, unlabelled) for island in islands]
-    champions, held, votes = zip(
+    champions, held_out, votes = zip(
         *job.map(_refit, jobs, [budget.each(share * kept, len(jobs))] * len(jobs)), strict=True
     )
-    held_rows, held_predictions = np.concatenate([fold.held for fold in folds]), np.hstack(held)
-    average = front.judged(champions[0], held_predictions, task.rows.take(held_rows))
+    held_rows, held_scores = np.concatenate([fold.held for fold in folds]), np.hstack(held_out)
+    held = task.rows.take(held_rows)
+    # Out of fold, the champions show how far to trust their own confidence.
+    factors = np.geomspace(0.5, 2, 19) if spec.loss is LOGISTIC else np.ones(1)
+    trust = min(factors, key=lambda factor: held.mean(spec.loss.value(factor * held_scores, held.targets)))
+    held_predictions = spec.loss.mean(trust * held_scores)
+    average = front.judged(champions[0], held_predictions, held)
 
-    taught = Rows(unlabelled.points, trimmed_mean(votes, spec.loss.is_squared))
+    taught = Rows(unlabelled.points, spec.loss.mean(trust * trimmed_mean(votes, spec.loss is not LOGISTIC)))
     cut = len(taught) * 7 // 8
     taught, judges = taught.take(slice(cut)), taught.take(slice(cut, None))
-    members = [front.judged(one, vote[:, cut:], judges) for one, vote in zip(champions, votes, strict=True)]
+    members = [
+        front.judged(one, spec.loss.mean(vote[:, cut:]), judges) for one, vote in zip(champions, votes, strict=True)
+    ]
     student, offered = _student(members, spec.alpha is None)
     top = min(tuning.STUDENT_UNITS * np.median([one.units for one in champions]), spec.most_units, len(task.rows))
     top = spec.units or max(int(top), student.units)
@@ -81,9 +89,9 @@ def _refit(
     champion, held, spec = copy.deepcopy(champion), task.rows.take(fold.held), task.spec
     if not spec.loss.is_squared:
         read_out(champion, task.rows.take(fold.train), spec, held)
-    held_predictions = predictions(champion, held, spec)
+    held_scores = outputs(champion, held)
     champion = polished(champion, task.rows, spec, rng)
-    return champion, held_predictions, predictions(champion, unlabelled, spec).astype(np.float32)
+    return champion, held_scores, outputs(champion, unlabelled).astype(np.float32)
 
 
 def _student(champions: list[Member], may_change_ridge: bool) -> tuple[Chromosome, Chromosome]:
@@ -96,7 +104,7 @@ def _student(champions: list[Member], may_change_ridge: bool) -> tuple[Chromosom
         noisy=True,
         prior=prior,
         alpha=traits.alpha * (ridge if may_change_ridge else 1),
-        readout_ridge=min(tuning.LOGISTIC_RIDGES) / 3,
+        readout_ridge=traits.readout_ridge * ridge**2,
         shape="elliptical" if traits.shape == "aligned" else traits.shape,
     )
     offered = student.clone()

@@ -5,7 +5,7 @@ import numpy as np
 from rbfga.core import work
 from rbfga.search.finish import front
 from rbfga.search.finish.front import Outcome
-from rbfga.search.finish.readout import read_out
+from rbfga.search.refine.readout import read_out
 from rbfga.search.state import tuning
 from rbfga.search.state.chromosome import Chromosome
 from rbfga.search.state.evaluation import activations, fit_weights, outputs

@@ -10,9 +10,9 @@ from rbfga.search.evolve.island import Island
 from rbfga.search.evolve.job import Job
 from rbfga.search.finish import front
 from rbfga.search.finish.front import Member, Outcome
-from rbfga.search.finish.readout import polished, predictions, read_out
 from rbfga.search.operators.units import add_units, prune
 from rbfga.search.refine import refine
+from rbfga.search.refine.readout import polished, predictions, read_out
 from rbfga.search.state import tuning
 from rbfga.search.state.chromosome import Chromosome
 from rbfga.search.state.rows import Rows

@@ -10,8 +10,8 @@ from rbfga.search.finish.averaging import distilled_front
 from rbfga.search.finish.front import Outcome
 from rbfga.search.finish.leave_one_out import settled
 from rbfga.search.finish.pruning import pruned_front
-from rbfga.search.finish.readout import predictions, read_out
 from rbfga.search.methods.two_stage import TwoStage
+from rbfga.search.refine.readout import predictions, read_out
 
 INTERRUPTED = "Interrupted."
 

@@ -12,7 +12,7 @@ from rbfga.search.state.task import Breeding
 
 class Memetic(Evolving):
     name, summary = "memetic", "evolution with every child refined by gradients"
-    effort, size = 1.0, (0.6, 48)
+    effort, size = 1.0, (1.0, 64)
     breeding: Breeding | None = Breeding(6, 0.3, 1.0, patience=300, refinements=10, restart=8)
     averaged_breeding: Breeding | None = Breeding(4, 0.2, 1.0, patience=30, refinements=10)
 

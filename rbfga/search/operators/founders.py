@@ -14,19 +14,20 @@ from rbfga.search.state.chromosome import Chromosome, Start, Traits
 class Recipe(NamedTuple):
     basis: Basis
     unskewed: bool
-    tilted: bool
+    tilt: str  # "none", "free" from the identity, or free from a "whitening" where the inputs are collinear
     shape: str
     prior: float  # 0 where the data allows it
+    radius: float  # in the data's own: wide units can move far, and narrow ones find local structure
     breadth: float  # the most inputs, as a multiple of `tuning.MANY_INPUTS`, where there are more than that
 
 
 RECIPES = (
-    Recipe(INVERSE_QUADRATIC, True, False, "elliptical", 1.0, 2),
-    Recipe(GAUSSIAN, False, True, "elliptical", 1.0, 0.3),
-    Recipe(GAUSSIAN, True, False, "aligned", 5.0, 5),
-    Recipe(INVERSE_QUADRATIC, True, True, "aligned", 5.0, 1),
-    Recipe(GAUSSIAN, False, False, "elliptical", 0.0, 1),
-    Recipe(GAUSSIAN, True, True, "elliptical", 0.0, 1),
+    Recipe(INVERSE_QUADRATIC, True, "none", "elliptical", 1.0, 0.8, 2),
+    Recipe(GAUSSIAN, False, "free", "elliptical", 1.0, 1.8, 0.3),
+    Recipe(GAUSSIAN, True, "whitening", "aligned", 5.0, 1.3, 5),
+    Recipe(INVERSE_QUADRATIC, True, "free", "aligned", 5.0, 1.8, 1),
+    Recipe(GAUSSIAN, False, "none", "elliptical", 0.0, 1.8, 1),
+    Recipe(GAUSSIAN, True, "whitening", "elliptical", 0.0, 1.8, 1),
 )
 
 
@@ -39,8 +40,19 @@ def restart(start: Start, champion: Chromosome, context: Context) -> Chromosome:
     recipe, (loose, own_basis, other_tilt, unskewed) = RECIPES[context.rng.integers(4)], context.rng.random(4) < 0.3
     if loose or not champion.traits.noisy:
         basis = champion.traits.basis if own_basis else GAUSSIAN
-        recipe = Recipe(basis, unskewed, (champion.tilt is not None) != other_tilt, "elliptical", 0.0, 1)
+        recipe = Recipe(
+            basis, unskewed, "free" if (champion.tilt is not None) != other_tilt else "none", "elliptical", 0.0, 1.8, 1
+        )
     return _founder(start, recipe, context)
+
+
+def _whitening(u: np.ndarray) -> np.ndarray | None:
+    """The symmetric map that decorrelates the axes, if some are nearly collinear."""
+    variances, directions = np.linalg.eigh(np.atleast_2d(np.cov(u)))
+    variances[variances < 1e-10] = 1  # stretching a direction without spread would only magnify rounding
+    if variances.min() > 0.05 or u.shape[1] < 10 * len(u):
+        return None
+    return directions / np.sqrt(variances + 1e-4) @ directions.T
 
 
 def _founder(start: Start, recipe: Recipe, context: Context) -> Chromosome:
@@ -49,16 +61,33 @@ def _founder(start: Start, recipe: Recipe, context: Context) -> Chromosome:
         used = np.sort(promising_inputs(context.rows, context.rows.targets)[: int(recipe.breadth * tuning.MANY_INPUTS)])
     input_map, axes = view.keeping(used), len(used)
     alpha, shape = 0.1 if spec.alpha is None else spec.alpha, spec.shape or recipe.shape
-    traits = Traits(spec.basis or recipe.basis, alpha, shape, view, input_map, prior=recipe.prior or 1.0)
+    traits = Traits(
+        spec.basis or recipe.basis,
+        alpha,
+        shape,
+        view,
+        input_map,
+        prior=recipe.prior or 1.0,
+        readout_ridge=(recipe.prior or 1) / recipe.radius**2 / 10,
+    )
     sizes = start.log_radii("spherical")
     crowding = max(0.0, np.log(len(sizes)) / axes - 0.3)
-    log_radii = np.log(tuning.FOUNDER_RADIUS * np.sqrt(axes)) - crowding + (sizes - sizes.mean()) / 2
+    log_radii = np.log(recipe.radius * np.sqrt(axes)) - crowding + (sizes - sizes.mean()) / 2
     if shape == "elliptical":
         log_radii = log_radii + context.rng.normal(0, 0.3, (len(sizes), axes))
     founder = Chromosome.of(
         input_map(start.centers.T).T, log_radii if spec.fixed_radii is None else spec.fixed_radii, traits
     )
-    if recipe.tilted:
-        toggle_tilt(founder, context)
-    founder.change(noisy=spec.uses("priors") and bool(recipe.prior or not context.may_drop_priors(founder)))
+    whitening = (
+        _whitening(input_map(context.rows.points[:, : tuning.SAMPLE_ROWS]))
+        if recipe.tilt == "whitening" and axes <= tuning.MANY_INPUTS
+        else None
+    )
+    if (recipe.tilt == "free" or whitening is not None) and toggle_tilt(founder, context) and whitening is not None:
+        founder.set_tilt(whitening)
+        founder.change(tilt_anchor=whitening)
+    founder.change(
+        noisy=spec.uses("priors")
+        and bool(recipe.prior or not (spec.loss.is_squared and context.may_drop_priors(founder)))
+    )
     return founder

@@ -54,6 +54,7 @@ def toggle_tilt(child: Chromosome, context: Context) -> bool:
     if context.spec.shape is not None or not context.spec.uses("tilt") or not 1 < child.axes <= tuning.MANY_INPUTS:
         return False
     child.set_tilt(np.eye(child.axes) if child.tilt is None else None)
+    child.change(tilt_anchor=None)
     return True
 
 
@@ -72,7 +73,9 @@ def toggle_shape(child: Chromosome, context: Context) -> bool:
 def change_priors(child: Chromosome, context: Context) -> bool:
     """Firmer, looser, or back again after they were dropped."""
     traits, spec = child.traits, context.spec
-    if not traits.noisy and spec.uses("priors"):
+    if not spec.loss.is_squared and context.rng.random() < 0.5:
+        child.change(readout_ridge=traits.readout_ridge * 5.0 ** context.rng.choice([-1, 1]))
+    elif not traits.noisy and spec.uses("priors"):
         child.anchors = child.genes.copy()
         child.change(noisy=True, prior=1 / 3, alpha=max(traits.alpha, child.error * (spec.alpha is None)))
     else:
@@ -81,6 +84,6 @@ def change_priors(child: Chromosome, context: Context) -> bool:
 
 
 def drop_priors(child: Chromosome, context: Context) -> bool:
-    if applies := child.traits.noisy and context.may_drop_priors(child):
+    if applies := child.traits.noisy and context.spec.loss.is_squared and context.may_drop_priors(child):
         child.change(noisy=False)
     return applies

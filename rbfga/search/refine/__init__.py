@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from rbfga.core import work
+from rbfga.core.losses import LOGISTIC
 from rbfga.search.refine import adam, evidence, marquardt
 from rbfga.search.state import tuning
 from rbfga.search.state.chromosome import Chromosome
@@ -27,6 +28,9 @@ def refine(
     """
     allowance, genes = min(allowance, work.meter().left), chromosome.free_genes
     if allowance <= 0:
+        return
+    if spec.loss is LOGISTIC:
+        adam.refine(chromosome, rows, spec, rng, allowance)
         return
     if not chromosome.traits.noisy and genes <= tuning.MARQUARDT_GENES:
         least, most = tuning.MARQUARDT_STEPS

@@ -24,7 +24,12 @@ def space_of(chromosome: Chromosome, prior: float) -> Space:
     parts = (
         (centers, 0, 0, turn),
         (np.minimum(center_step * np.exp(base), 1), 1, shared_step, shared_step * (1 - eye)),
-        (anchors, home.mean(axis=1, keepdims=True) if own == 1 else home[:, :own], 0, eye),
+        (
+            anchors,
+            home.mean(axis=1, keepdims=True) if own == 1 else home[:, :own],
+            0,
+            eye if traits.tilt_anchor is None else traits.tilt_anchor.T,
+        ),
         [prior * precision for precision in tuning.PRIORS],
     )
     for vector, values in zip(vectors, parts, strict=True):

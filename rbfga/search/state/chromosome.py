@@ -42,9 +42,10 @@ class Traits:
     shape: str  # "spherical", "elliptical", "aligned" (one shape in many sizes) or "fixed"
     view: InputMap  # of every input; `input_map` is the part in use
     input_map: InputMap  # its mix is the *tilt*
+    tilt_anchor: np.ndarray | None = None  # where its prior holds it; None is the identity
     noisy: bool = False  # refined by first-order steps under priors, and in single precision if the ridge allows
     prior: float = 1.0  # how firmly those steps hold genes near their anchors
-    readout_ridge: float = 0.01  # for final weights under a loss other than the squared one
+    readout_ridge: float = 0.1  # for weights under a loss other than the squared one
 
 
 class Chromosome:
@@ -54,7 +55,7 @@ class Chromosome:
     `weights` and `error` (the training MSE) are left by the last evaluation, and are not inherited.
     """
 
-    __slots__ = ("anchors", "error", "fitness", "genes", "traits", "weights")
+    __slots__ = ("anchors", "descended", "error", "fitness", "genes", "traits", "weights")
 
     def __init__(self, genes: np.ndarray, traits: Traits, anchors: np.ndarray) -> None:
         self.genes = genes
@@ -62,6 +63,7 @@ class Chromosome:
         self.anchors = anchors  # the genes at birth; never edited in place
         self.fitness = Fitness()
         self.weights = _UNSOLVED
+        self.descended: np.ndarray | None = None  # weights that a refiner fitted under the task's own loss
         self.error = 1.0
 
     @classmethod
@@ -109,7 +111,7 @@ class Chromosome:
 
     def __deepcopy__(self, memo: Any) -> "Chromosome":
         twin = self.clone()
-        twin.fitness.wvalues, twin.weights = self.fitness.wvalues, self.weights
+        twin.fitness.wvalues, twin.weights, twin.descended = self.fitness.wvalues, self.weights, self.descended
         return twin
 
     def change(self, **traits: Any) -> None:
@@ -133,15 +135,19 @@ class Chromosome:
             ..., np.r_[here, self.axes + here]
         ]
         self.genes, self.anchors = both
-        self.change(input_map=replace(self.traits.view.keeping(wanted), mix=tilt))
+        self.change(
+            input_map=replace(self.traits.view.keeping(wanted), mix=tilt),
+            tilt_anchor=None if self.traits.tilt_anchor is None else tilt,
+        )
 
     def keep(self, units: np.ndarray) -> None:
-        self.genes, self.anchors = self.genes[units], self.anchors[units]
+        self.genes, self.anchors, self.descended = self.genes[units], self.anchors[units], None
 
     def add(self, other: "Chromosome") -> None:
         if other.traits.input_map.inputs != self.traits.input_map.inputs:
             (other := other.clone()).use_inputs(self.traits.input_map.positions)
         self.genes, self.anchors = np.vstack([self.genes, other.genes]), np.vstack([self.anchors, other.anchors])
+        self.descended = None
 
     def __len__(self) -> int:
         return self.genes.size

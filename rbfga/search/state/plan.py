@@ -59,6 +59,7 @@ class Plan:
     averaged: bool = False  # whether each island holds out other rows; otherwise they share one split
     few_genes: bool = False  # a fixed size, too small to overfit much
     may_fill_gaps: bool = False
+    audited: bool = False  # whether half of the held-out rows are kept from the fitness, to measure the champions
     finishing: float = 0.0  # the share of the budget that is kept for after the evolution
 
     def __str__(self) -> str:
@@ -182,6 +183,13 @@ def make_plan(profile: Profile, spec: Spec, budget: Budget) -> Plan:
         reasons.append(f"Refinement: {first_order} under noise; otherwise Levenberg-Marquardt.")
     if profile.filled_rows:
         reasons.append(f"Gaps: {profile.filled_rows} rows added from an interpolant that is far more accurate.")
+    audited = (
+        bool(breeding.refinements) and rows < tuning.AUDITED_ROWS and (objection is None or not spec.loss.is_squared)
+    )
+    if audited:
+        reasons.append("Held out: a quarter of the rows; half of those guide the search, and half measure its result.")
     # An interpolant is cubic in the rows.
     fills = flexible and few_genes and not profile.rough and spec.uses("gap-filling") and rows**3 < 3e8 * budget.total
-    return Plan(units, tuple(reasons), breeding, sized, islands, objection is None, few_genes, fills, finishing)
+    return Plan(
+        units, tuple(reasons), breeding, sized, islands, objection is None, few_genes, fills, audited, finishing
+    )

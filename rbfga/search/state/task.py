@@ -116,11 +116,10 @@ class Task:
         return float(largest * np.sqrt(np.mean((self.target_scale[:, 0] / largest) ** 2 * errors)))
 
 
-def stratified_folds(rows: Rows, count: int, rng: np.random.Generator) -> list[Fold]:
-    """Each fold holds out one row in eight, from across the target's range, so that rare classes and tails show."""
+def stratified_folds(rows: Rows, count: int, rng: np.random.Generator, parts: int = tuning.FOLDS) -> list[Fold]:
+    """Each fold holds out one row in `parts`, from across the target's range, so that rare classes and tails show."""
     order = np.argsort(np.arange(1, len(rows.targets) + 1) @ rows.targets, kind="stable")
     folds: list[Fold] = []
-    parts = tuning.FOLDS
     while len(folds) < count:
         labels = np.empty(len(rows), int)
         labels[order] = rng.random((-(-len(rows) // parts), parts)).argsort(axis=1).ravel()[: len(rows)]

@@ -19,6 +19,7 @@ NOISE_FREE = 1e-4  # an error below which there is nothing to average away, and 
 PRECISE = 0.01  # an error below which few genes cannot overfit
 ROUGH = 0.4  # nearest neighbours' squared difference, above which the target is taken to be noisy
 GENES_PER_ROW = (0.3, 0.05)  # what counts as few genes in a precise fit, and in a noisy one
+AUDITED_ROWS = 700  # with fewer, picking champions flatters their held-out rows, so others are kept to judge them by
 SAMPLE_ROWS = 6000  # enough to rank candidates, place centres or choose a ridge
 WHOLE_PASS_ROWS = 200  # past this, minibatches gain more in a given time
 
@@ -33,7 +34,6 @@ TIE = 0.01  # networks whose errors differ by a smaller share cannot be told apa
 
 # Operators
 LOG_RADII = (-7.0, 9.0)  # narrower units reach no row, and wider ones are flat
-FOUNDER_RADIUS = 1.8  # in the data's own: wide, so that refinement can move a unit far
 MANY_INPUTS = 40  # with more, a tilt has too many genes, and founders start from the most promising inputs
 GROWTH = (0.3, 0.9)  # as a share of the units, so that a few children span all sizes
 UNITS_PER_ROW = 0.4  # more only memorise
@@ -53,6 +53,7 @@ EVIDENCE_STEPS = (18, 72)  # drawn for each child: rough tables favour few, smoo
 ADAM_RATE = 0.06
 ADAM_EPOCHS = 150  # more overfit
 ADAM_PRIOR = 0.15  # the noise of minibatches does part of the priors' work
+OVERLAP = 0.011  # the Brier score on few rows at which a classifier's priors double; they grow with its square
 ADAM_RIDGES = (100.0, 0.3)  # times the error: at the start, since weights that cancel would not survive; and at the end
 MARQUARDT_STEPS = (15, 80)  # how many the rows are chosen to allow, and the most
 MARQUARDT_GENES = 900  # its steps are cubic in them
@@ -62,7 +63,7 @@ DAMPING = (0.03, 5, 7)  # at first, and its factors after a failure and a succes
 
 # Finishing
 STUDENT = (0.1, 0.2)  # its priors and its ridge, as shares of a champion's: an average has no noise to guard against
-STUDENT_UNITS = 4.0  # the largest network on the front, in typical champions
+STUDENT_UNITS = 5.0  # the largest network on the front, in typical champions
 SHAKEN_ROWS = (6, 8000, 60_000)  # for each real row, and at least and at most: they tie a student down between rows
-LOGISTIC_RIDGES = (3.0, 0.3, 0.03, 3e-3, 3e-4)
-POLISH_SHARE = 0.25
+LOGISTIC_RIDGES = (3.0, 0.3, 0.03, 3e-3, 3e-4)  # tried on held-out rows, where the units stay put
+POLISH_SHARE = 0.25  # of the finishing, for refitting the champions on all the rows

@@ -12,7 +12,7 @@ from rbfga.core.solve import FINAL_PIVOT, SEARCH_PIVOT
 from rbfga.search.refine import refine
 from rbfga.search.state import tuning
 from rbfga.search.state.chromosome import Chromosome
-from rbfga.search.state.evaluation import fit_weights, operands, outputs
+from rbfga.search.state.evaluation import fit_weights, mean_squared_errors, operands, outputs
 from rbfga.search.state.rows import Rows
 from rbfga.search.state.task import Spec
 
@@ -25,7 +25,14 @@ def predictions(chromosome: Chromosome, rows: Rows, spec: Spec) -> np.ndarray:
 
 
 def read_out(chromosome: Chromosome, rows: Rows, spec: Spec, held: Rows | None = None) -> None:
-    """Least squares, and from there a descent of any other loss. With `held` rows, its ridge is chosen on them."""
+    """Least squares, and from there a descent of any other loss. With `held` rows, its ridge is chosen on them.
+
+    Weights that were fitted together with the genes stay: solved afresh, they would overfit those genes.
+    """
+    if chromosome.descended is not None:
+        chromosome.weights = chromosome.descended
+        chromosome.error = float(mean_squared_errors(predictions(chromosome, rows, spec), rows).mean())
+        return
     fit_weights(chromosome, rows, spec.bias, FINAL_PIVOT if chromosome.traits.alpha < 1e-7 else 3 * SEARCH_PIVOT)
     loss, units = spec.loss, chromosome.units
     if loss.is_squared:
@@ -80,6 +87,10 @@ def _descend(
 def polished(chromosome: Chromosome, rows: Rows, spec: Spec, rng: np.random.Generator) -> Chromosome:
     """Refined on those rows, if that lowers its error there; with final weights."""
     rough, smooth = chromosome.clone(), chromosome.clone()
+    if chromosome.descended is not None:
+        refine(smooth, rows, spec, rng, 0.9 * work.meter().left)
+        read_out(smooth, rows, spec)
+        return smooth
     fit_weights(rough, rows, spec.bias)
     smooth.error = rough.error
     refine(smooth, rows, spec, rng, 0.7 * work.meter().left, length=1.5 if smooth.traits.noisy else 0.6)
