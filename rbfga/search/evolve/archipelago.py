@@ -25,9 +25,11 @@ class Archipelago:
         folds = job.folds[::-1] if job.folds else stratified_folds(job.task.rows, count, job.rng, parts)
         audits: list[Fold] = []
         if plan.audited and not job.folds:
-            # Two islands that hold out the same rows swap the halves, so that every row is measured once.
+            # Two islands that hold out the same rows swap the halves, so that every row is used both ways.
             pairs = [(folds[index // 2], index % 2) for index in range(count)]
-            audits = [Fold(fold.train, fold.held[half::2]) for fold, half in pairs]
+            # One champion is far worse than their average at numbers, which the other half's optimism offsets.
+            both = job.task.spec.loss.is_squared
+            audits = [fold if both else Fold(fold.train, fold.held[half::2]) for fold, half in pairs]
             folds = [Fold(fold.train, fold.held[1 - half :: 2]) for fold, half in pairs]
         self.islands = [
             self._island(index, folds[index * plan.averaged % len(folds)] if plan.breeding.refinements else None)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rbfga.core.losses import LOGISTIC
+from rbfga.core.losses import LOGISTIC, SQUARED
 from rbfga.search.evolve.island import Island
 from rbfga.search.evolve.job import Job
 from rbfga.search.finish import front
@@ -48,9 +48,10 @@ def distilled_front(job: Job, islands: list[Island]) -> Outcome:
     held_predictions = spec.loss.mean(trust * held_scores)
     average = front.judged(champions[0], held_predictions, held)
 
-    taught = Rows(unlabelled.points, spec.loss.mean(trust * trimmed_mean(votes, spec.loss is not LOGISTIC)))
+    taught = Rows(unlabelled.points, trust * trimmed_mean(votes, spec.loss is not LOGISTIC))
     cut = len(taught) * 7 // 8
     taught, judges = taught.take(slice(cut)), taught.take(slice(cut, None))
+    judges = Rows(judges.points, spec.loss.mean(judges.targets))
     members = [
         front.judged(one, spec.loss.mean(vote[:, cut:]), judges) for one, vote in zip(champions, votes, strict=True)
     ]
@@ -123,5 +124,18 @@ def _distil(
     judges: Rows,
     offered: Chromosome,
 ) -> list[Member]:
+    """`taught` holds the average's scores, and `judges` its predictions."""
     # The average is free of noise, so its own ridge would shrink until the network could spike between rows.
-    return resized(student, sizes, taught, judges, replace(task.spec, alpha=student.traits.alpha), rng, offered)
+    spec, scores = replace(task.spec, alpha=student.traits.alpha, loss=SQUARED), taught.targets
+    if task.spec.loss is not LOGISTIC:
+        return resized(student, sizes, taught, judges, spec, rng, offered)
+    if not tuning.LOGITS:
+        return resized(student, sizes, Rows(taught.points, LOGISTIC.mean(scores)), judges, replace(spec, loss=LOGISTIC), rng, offered)
+    # Log-odds are smooth, and so easier to learn than probabilities. They matter most where the class is in doubt.
+    doubt, scores = 1 - LOGISTIC.mean(scores).max(axis=0) + tuning.LOGITS, scores - scores.mean(axis=0)
+    spread = scores.std() + 1e-12
+    rows = Rows(taught.points, scores / spread, doubt / doubt.mean())
+    students = [member.chromosome for member in resized(student, sizes, rows, rows.head(1), spec, rng, offered)]
+    for one in students:
+        one.weights = spread * one.weights
+    return [front.judged(one, predictions(one, judges, task.spec), judges) for one in students]

@@ -27,7 +27,7 @@ def refine(chromosome: Chromosome, rows: Rows, spec: Spec, rng: np.random.Genera
     traits, logistic = chromosome.traits, spec.loss is LOGISTIC
     # Labels say less than numbers do, and the more they overlap, the likelier that a gain is luck.
     luck = start.error * min(1, tuning.FEW_ROWS / len(rows))
-    firmness = 1 + (luck / tuning.OVERLAP) ** 2 if logistic else 1
+    firmness = 1 + (luck / tuning.OVERLAP) ** 4 if logistic else 1
     space = vector.space_of(chromosome, tuning.ADAM_PRIOR * traits.prior * (traits.noisy or logistic) * firmness)
     values, weights, error = descents.adam(
         space,

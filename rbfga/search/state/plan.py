@@ -183,11 +183,10 @@ def make_plan(profile: Profile, spec: Spec, budget: Budget) -> Plan:
         reasons.append(f"Refinement: {first_order} under noise; otherwise Levenberg-Marquardt.")
     if profile.filled_rows:
         reasons.append(f"Gaps: {profile.filled_rows} rows added from an interpolant that is far more accurate.")
-    audited = (
-        bool(breeding.refinements) and rows < tuning.AUDITED_ROWS and (objection is None or not spec.loss.is_squared)
-    )
+    labels = not spec.loss.is_squared
+    audited = bool(breeding.refinements) and rows < tuning.AUDITED_ROWS[labels] and (objection is None or labels)
     if audited:
-        reasons.append("Held out: a quarter of the rows; half of those guide the search, and half measure its result.")
+        reasons.append("Held out: a quarter of the rows; only half of those guide the search.")
     # An interpolant is cubic in the rows.
     fills = flexible and few_genes and not profile.rough and spec.uses("gap-filling") and rows**3 < 3e8 * budget.total
     return Plan(
