@@ -63,6 +63,17 @@ class Logistic:
         return self.mean(scores) - targets
 
 
+class StudentT:
+    """A heavy-tailed loss, as the weights under which least squares descends it."""
+
+    FREEDOM = 4
+
+    @classmethod
+    def weights(cls, residuals: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """For each row: 1 without a residual, and falling with the square of its largest."""
+        return cls.FREEDOM / (cls.FREEDOM + np.square(residuals / noise).max(axis=0))
+
+
 def softmax(scores: np.ndarray, axis: int) -> np.ndarray:
     # SciPy has one, but importing scipy.special would double the start-up time of a prediction.
     odds = np.exp(scores - scores.max(axis=axis, keepdims=True))

@@ -129,10 +129,8 @@ def _distil(
     spec, scores = replace(task.spec, alpha=student.traits.alpha, loss=SQUARED), taught.targets
     if task.spec.loss is not LOGISTIC:
         return resized(student, sizes, taught, judges, spec, rng, offered)
-    if not tuning.LOGITS:
-        return resized(student, sizes, Rows(taught.points, LOGISTIC.mean(scores)), judges, replace(spec, loss=LOGISTIC), rng, offered)
     # Log-odds are smooth, and so easier to learn than probabilities. They matter most where the class is in doubt.
-    doubt, scores = 1 - LOGISTIC.mean(scores).max(axis=0) + tuning.LOGITS, scores - scores.mean(axis=0)
+    doubt, scores = 1 - LOGISTIC.mean(scores).max(axis=0) + 3 * tuning.TIE, scores - scores.mean(axis=0)
     spread = scores.std() + 1e-12
     rows = Rows(taught.points, scores / spread, doubt / doubt.mean())
     students = [member.chromosome for member in resized(student, sizes, rows, rows.head(1), spec, rng, offered)]

@@ -67,4 +67,3 @@ STUDENT_UNITS = 5.0  # the largest network on the front, in typical champions
 SHAKEN_ROWS = (6, 8000, 60_000)  # for each real row, and at least and at most: they tie a student down between rows
 LOGISTIC_RIDGES = (3.0, 0.3, 0.03, 3e-3, 3e-4)  # tried on held-out rows, where the units stay put
 POLISH_SHARE = 0.25  # of the finishing, for refitting the champions on all the rows
-LOGITS = 0.03
