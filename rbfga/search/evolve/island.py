@@ -130,7 +130,8 @@ class Island:
                 rival = self.population[0].error if self.population and spec.uses("inheritance") else math.inf
                 toolbox.refine(child, allowance=allowance, rival=rival)
             child.fitness.values = toolbox.evaluate(child)
-            judged.append(child)
+            is_restart = breeding.refinements and self.generation and not spec.uses("inheritance")
+            judged.append(self._converged(child, toolbox) if is_restart else child)
         work.charge((12 * len(judged) + 250) * work.CALL)
 
         leader = fitness_of(self.population[0]) if self.population else math.inf
@@ -145,6 +146,16 @@ class Island:
             self.stride = self.generation, now
         if hasattr(toolbox, "reward"):
             toolbox.reward(leader - now > tuning.GAIN * abs(now))
+
+    def _converged(self, start: Chromosome, toolbox: base.Toolbox) -> Chromosome:
+        """A restart has no children to carry it further, so it is refined for as long as that gains much."""
+        while self.meter.left > 0:
+            toolbox.refine(further := toolbox.clone(start), allowance=self.refinement)
+            further.fitness.values = toolbox.evaluate(further)
+            if not fitness_of(start) - fitness_of(further) > tuning.STRIDE * abs(fitness_of(start)):
+                return max(start, further, key=lambda member: member.fitness)
+            start = further
+        return start
 
     def _restarts(self, toolbox: base.Toolbox, context: Context, count: int) -> list[Chromosome]:
         """Fresh starts, which inherit nothing but roughly a size."""
