@@ -19,7 +19,7 @@ from rbfga.search.state import tuning
 from rbfga.search.state.chromosome import Chromosome, Start, same_fitness
 from rbfga.search.state.plan import Plan
 from rbfga.search.state.settings import Search
-from rbfga.search.state.task import Breeding, Fold, Task
+from rbfga.search.state.task import Breeding, Fold, Spec, Task
 
 EXACT = 1e-26  # a standardised MSE that rounding would explain
 
@@ -79,8 +79,8 @@ class Island:
             if self.hall and task.spec.search.fitness is None:  # a user's own is no squared error
                 error = fitness_of(self.champion) / task.error_unit
             few = child.free_genes < tuning.GENES_PER_ROW[error > tuning.PRECISE] * len(split.train)
-            # Fresh starts cannot work their way down under priors, so they may go without much sooner.
-            low = 3 * tuning.NOISE_FREE if task.spec.uses("inheritance") else tuning.PRECISE
+            # Without growth or inheritance, a search can hardly work its way down under priors.
+            low = 3 * tuning.NOISE_FREE if task.spec.uses("inheritance") and self.plan.sized else tuning.PRECISE
             return error < low or (few and not self.plan.averaged)
 
         context = Context(task, split.train, self.rng, may_drop_priors, self.success, lambda: self.population[0])
@@ -130,8 +130,7 @@ class Island:
                 rival = self.population[0].error if self.population and spec.uses("inheritance") else math.inf
                 toolbox.refine(child, allowance=allowance, rival=rival)
             child.fitness.values = toolbox.evaluate(child)
-            is_restart = breeding.refinements and self.generation and not spec.uses("inheritance")
-            judged.append(self._converged(child, toolbox) if is_restart else child)
+            judged.append(self._converged(child, toolbox) if self._deserves_more(child, spec) else child)
         work.charge((12 * len(judged) + 250) * work.CALL)
 
         leader = fitness_of(self.population[0]) if self.population else math.inf
@@ -147,8 +146,16 @@ class Island:
         if hasattr(toolbox, "reward"):
             toolbox.reward(leader - now > tuning.GAIN * abs(now))
 
+    def _deserves_more(self, child: Chromosome, spec: Spec) -> bool:
+        """A restart has no children to carry it further. At a fixed size, a precise new leader is worth it too."""
+        if not self.breeding.refinements:
+            return False
+        leads = not self.population or child.fitness > self.population[0].fitness
+        is_restart = self.generation > 0 and not spec.uses("inheritance")
+        return is_restart or (leads and not self.plan.sized and not child.traits.noisy)
+
     def _converged(self, start: Chromosome, toolbox: base.Toolbox) -> Chromosome:
-        """A restart has no children to carry it further, so it is refined for as long as that gains much."""
+        """Refined again for as long as that gains much."""
         while self.meter.left > 0:
             toolbox.refine(further := toolbox.clone(start), allowance=self.refinement)
             further.fitness.values = toolbox.evaluate(further)
