@@ -35,16 +35,17 @@ def _features(encoding: Encoding, X: Any) -> np.ndarray:
 
 
 def baseline_errors(
-    dataset: Dataset, network: RBFNetwork, splitter: Any = None, found: np.ndarray | None = None
+    dataset: Dataset, network: RBFNetwork, splitter: Any = None, found: np.ndarray | None = None, suspects: Any = ()
 ) -> dict[str, float]:
     """The cross-validated errors of a tuned linear model on the network's features, and of a constant.
 
-    `found` is the estimator's `groups_`. Empty if there are too few rows or groups to hold any out.
+    `found` is the estimator's `groups_`; the `suspects` are left out. Empty if too few rows or groups remain.
     """
     classify = network.classes is not None
     usable, labels = (
         (np.arange(len(dataset.X)), dataset.groups) if found is None else (np.flatnonzero(found >= 0), found)
     )
+    usable = np.setdiff1d(usable, suspects)
     count = min(len(usable), MOST_CLASSIFIED_ROWS if classify else MOST_ROWS)
     rows = np.sort(np.random.default_rng(0).choice(usable, count, replace=False))
     X = _features(network.encoding, dataset.X.iloc[rows])

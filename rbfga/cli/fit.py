@@ -19,7 +19,7 @@ from rbfga.cli.options import Columns, DataSource, Reading
 from rbfga.cli.outputs import Output
 from rbfga.cli.privacy import warn_of_rows_in_model
 from rbfga.cli.progress import showing_progress
-from rbfga.cli.report import show_errors, show_findings, show_front, show_relevance
+from rbfga.cli.report import show_classes, show_errors, show_findings, show_front, show_relevance, show_suspects
 from rbfga.cli.settings import Settings
 from rbfga.errors import InputError
 from rbfga.files import descriptor, is_stream
@@ -182,20 +182,27 @@ def _search(model: Any, dataset: "Dataset", groups: Any, scheduler: str | None, 
 
 
 def _report(model: Any, saved: "ModelFile", dataset: "Dataset", folder: PlotFolder | None) -> None:
+    import numpy as np
+
     from rbfga.cli.baselines import LINEAR, baseline_errors
 
     saved = replace(saved, front=tuple(model.front_["network"]))
     written = []
-    baselines = baseline_errors(dataset, saved.network, model.cv if hasattr(model.cv, "split") else None, model.groups_)
+    splitter, suspects = model.cv if hasattr(model.cv, "split") else None, model.suspect_rows_
+    baselines = baseline_errors(dataset, saved.network, splitter, model.groups_, suspects)
     if folder:  # before the tables, so that a closed pipe costs no plot
         y = dataset.y.to_numpy()
-        held = model.held_out_rows_
+        held, kept = model.held_out_rows_, np.delete(np.arange(len(y)), suspects)
         accuracy = accuracy_figures(saved.network, y[held], model.held_out_predictions_, held_out=held)
-        figures = chain(accuracy, model_figures(saved, dataset.X, y, baselines.get(LINEAR)))
+        figures = chain(accuracy, model_figures(saved, dataset.X.iloc[kept], y[kept], baselines.get(LINEAR)))
         written = folder.write(figures, identity(saved.network))
     say()
     show_findings(model.plan_.reasons)
+    show_suspects(*((suspects + 1, "row(s)") if dataset.lines is None else (dataset.lines[suspects], "line(s)")))
     show_errors(saved.network, baselines)
+    if saved.network.classes is not None:
+        say()
+        show_classes(model.held_out_log_loss_, model.held_out_recall_)
     say()
     show_front(saved)
     if len(saved.network.relevance) > 1:

@@ -1,7 +1,7 @@
 """The tables that describe a fitted model."""
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from rbfga.cli.console import say, show_table
 
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 MOST_INPUTS_SHOWN = 20
 MOST_TARGETS_SHOWN = 20
 MOST_FINDINGS = 8
+MOST_LINES = 30
 FINDINGS = ("Rows:", "Categories:", "Inputs:")  # the lines of a plan that are about the data
 
 
@@ -35,6 +36,30 @@ def show_findings(reasons: Iterable[str]) -> None:
         say(f"There are {len(rest)} more such findings.")
     if findings:
         say()
+
+
+def show_suspects(lines: Sequence[int], what: str) -> None:
+    if len(lines):
+        named = ", ".join(map(str, lines[:MOST_LINES])) + f" and {len(lines) - MOST_LINES:,} more" * (
+            len(lines) > MOST_LINES
+        )
+        say(f"Left out {len(lines):,} row(s) whose target is too wild to be noise: {what} {named}.")
+        say("Check them. If they are right, --loss squared keeps them.")
+        say()
+
+
+def show_classes(log_loss: float | None, recalls: Mapping[Any, float]) -> None:
+    """The classes that are found least often come first."""
+    ranked = sorted(recalls.items(), key=lambda item: item[1] if item[1] >= 0 else -1)
+    rows = [
+        (str(name), f"{share:.1%}" if share >= 0 else "not measured") for name, share in ranked[:MOST_TARGETS_SHOWN]
+    ]
+    if log_loss is not None:
+        say(f"Held-out log loss: {log_loss:.4g}")
+        say()
+        show_table(["Class", "Held-out recall"], rows, left=[0])
+        if len(ranked) > len(rows):
+            say(f"The other {len(ranked) - len(rows)} class(es) are found more often.")
 
 
 def show_errors(network: "RBFNetwork", baselines: Mapping[str, float]) -> None:

@@ -31,6 +31,8 @@ class Settings:
     tail: Annotated[str | None, _option("auto", "NAME", "A trend: none, linear or quadratic.")] = None
     link: Annotated[str | None, _option("auto", "NAME", "The target's scale: identity, sqrt or log.")] = None
     warp: Annotated[str | None, _option("auto", "NAME", "The inputs' scale: none, log, or a=log,b=none.")] = None
+    loss: Annotated[str | None, _option("auto", "NAME", "auto leaves out wild targets; squared keeps them.")] = None
+    class_weight: Annotated[str | None, _option(False, "WEIGHTS", "balanced, or by class: ill=5,well=1.")] = None
     scale: Annotated[bool | None, _option("scale", None, "Whether inputs are standardised.")] = None
     max_time: Annotated[float | None, _option(False, "SECONDS", "Stop then, with the best so far.")] = None
     effort: Annotated[float | None, _option("1", "FACTOR", "Multiplies the search's work.")] = None
@@ -56,11 +58,16 @@ class Settings:
             "tail": self.tail,
             "link": self.link,
             "warp": self.warp and _pairs_or_word(self.warp),
+            "loss": self.loss,
+            "class_weight": self.class_weight and _pairs_or_word(self.class_weight),
             "scale": self.scale,
             "max_time": self.max_time,
             "n_jobs": workers(self.jobs, self.scheduler),
             "random_state": self.seed,
         }
+        for name, task in ("loss", "regression"), ("class_weight", "classification"):
+            if given[name] is not None and name not in held:
+                raise InputError(f"--{name.replace('_', '-')} is for {task}. Leave it out, or give another --task.")
         held = held | {"search": held["search"] or Search(), "random_state": held["random_state"] or 0}
         if self.effort is not None:  # a remembered time or number of generations would leave it without effect
             held |= {"search": replace(held["search"], effort=self.effort, generations=None), "max_time": None}

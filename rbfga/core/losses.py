@@ -1,8 +1,11 @@
 """What a network's final weights minimise. Arrays are (outputs, rows); `scores` are the network's raw outputs."""
 
-from typing import Protocol
+from collections.abc import Callable
+from typing import Any, Protocol
 
 import numpy as np
+
+from rbfga.errors import InputError
 
 
 class Loss(Protocol):
@@ -16,6 +19,9 @@ class Loss(Protocol):
 
     def mean(self, scores: np.ndarray) -> np.ndarray:
         """The targets to expect."""
+
+    def scores(self, means: np.ndarray) -> np.ndarray:
+        """The inverse of `mean`."""
 
     def value(self, scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """For each row."""
@@ -33,6 +39,9 @@ class Squared:
 
     def mean(self, scores: np.ndarray) -> np.ndarray:
         return scores
+
+    def scores(self, means: np.ndarray) -> np.ndarray:
+        return means
 
     def value(self, scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
         return np.square(scores - targets).sum(axis=0) / 2
@@ -55,12 +64,43 @@ class Logistic:
     def mean(self, scores: np.ndarray) -> np.ndarray:
         return softmax(scores, axis=0)
 
+    def scores(self, means: np.ndarray) -> np.ndarray:
+        return np.log(means + 1e-12)
+
     def value(self, scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
         scores = scores - scores.max(axis=0)
         return np.log(np.exp(scores).sum(axis=0)) - (targets * scores).sum(axis=0)
 
     def gradient(self, scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
         return self.mean(scores) - targets
+
+
+class OwnLoss(Squared):
+    """A user's ``loss(y_true, y_predicted)``, value by value and in the user's units, on standardised targets."""
+
+    is_squared = False
+    STEP = 1e-6
+
+    def __init__(
+        self, function: Callable[..., Any], offset: np.ndarray, scale: np.ndarray, targets: np.ndarray
+    ) -> None:
+        self.function, self.offset, self.scale, self.unit = function, offset, scale, 1.0
+        self.name = getattr(function, "__name__", "your own")
+        values = self._each(np.zeros_like(targets), targets)
+        if values.shape != targets.shape or not np.isfinite(values).all():
+            raise InputError("loss must return a finite number for each value of y, not their sum or mean.")
+        # Ridges and fitness then mean what they do for the squared loss.
+        self.unit = 2 * float(np.abs(values).mean()) or 1.0
+
+    def _each(self, scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        truth, predicted = ((self.offset + self.scale * values).T for values in (targets, scores))
+        return np.asarray(self.function(truth, predicted), float).T / self.unit
+
+    def value(self, scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return self._each(scores, targets).sum(axis=0)
+
+    def gradient(self, scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return (self._each(scores + self.STEP, targets) - self._each(scores - self.STEP, targets)) / (2 * self.STEP)
 
 
 class StudentT:

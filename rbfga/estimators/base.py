@@ -2,7 +2,7 @@
 
 import copy
 import time
-from dataclasses import fields, replace
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from rbfga.estimators import history, options, remembering
 from rbfga.estimators.fitting import Fit, Fitting
 from rbfga.estimators.intake import Targets, checked_weights, describe_columns
 from rbfga.estimators.privacy import RowFinder
+from rbfga.estimators.standings import Held
 from rbfga.files import PathLike
 from rbfga.network.encoding import from_arrow
 from rbfga.network.model import RBFNetwork
@@ -26,6 +27,7 @@ from rbfga.search.methods.evolving import INTERRUPTED
 from rbfga.search.state.settings import Search, check_count
 
 
+@dataclass(eq=False, repr=False)
 class RBFEstimator(BaseEstimator):
     """Parameters
     ----------
@@ -40,6 +42,8 @@ class RBFEstimator(BaseEstimator):
     tail : "auto", "none", "linear" or "quadratic": a polynomial beside the units, which carries a trend on.
     link : "auto", "identity", "sqrt" or "log": the scale on which the target is fitted.
     warp : "auto", "none" or "log", or a dict of those by input: the scale on which distances are measured.
+    loss : for a regressor: "auto", which leaves out wild targets; "squared"; or ``loss(y_true, y_predicted)``.
+    class_weight : for a classifier: None, "balanced", or a dict of weights by class.
     scale : whether shapes refer to standardised inputs.
     max_centers : the most units that may be chosen; "auto" goes past 256 only where that clearly lowers the error.
     search : a `Search`, for the GA's own settings.
@@ -63,52 +67,30 @@ class RBFEstimator(BaseEstimator):
     plan_ : what the fit chose to do, and why; print it. None after `load`.
     stop_reason_ : why the search ended.
     held_out_rows_, held_out_predictions_ : positions in X, and what was predicted there while they were held out.
+    suspect_rows_ : positions in X of the rows whose targets were too wild to be noise, and were left out.
     """
 
-    network_: RBFNetwork
-
-    def __init__(
-        self,
-        n_centers: int | str = "auto",
-        *,
-        method: str = "memetic",
-        init: Any = "kmeans",
-        basis: str | Basis = "auto",
-        radii: Any = "auto",
-        alpha: float | str = "auto",
-        bias: bool = True,
-        tail: str = "auto",
-        link: str = "auto",
-        warp: str | dict[Any, str] = "auto",
-        scale: bool = True,
-        max_centers: int | str = "auto",
-        search: Search | None = None,
-        cv: Any = None,
-        warm_start: bool = False,
-        max_time: float | None = None,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-        random_state: Any = None,
-    ) -> None:
-        self.n_centers = n_centers
-        self.method = method
-        self.init = init
-        self.basis = basis
-        self.radii = radii
-        self.alpha = alpha
-        self.bias = bias
-        self.tail = tail
-        self.link = link
-        self.warp = warp
-        self.scale = scale
-        self.max_centers = max_centers
-        self.search = search
-        self.cv = cv
-        self.warm_start = warm_start
-        self.max_time = max_time
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-        self.random_state = random_state
+    n_centers: int | str = "auto"
+    _: KW_ONLY
+    method: str = "memetic"
+    init: Any = "kmeans"
+    basis: str | Basis = "auto"
+    radii: Any = "auto"
+    alpha: float | str = "auto"
+    bias: bool = True
+    tail: str = "auto"
+    link: str = "auto"
+    warp: str | dict[Any, str] = "auto"
+    scale: bool = True
+    max_centers: int | str = "auto"
+    search: Search | None = None
+    cv: Any = None
+    warm_start: bool = False
+    max_time: float | None = None
+    n_jobs: int | None = None
+    verbose: int = 0
+    random_state: Any = None
+    network_: RBFNetwork = field(init=False)
 
     def set_params(self, **params: Any) -> Self:
         """As scikit-learn's. `search__population` and the like give the estimator a changed copy of its `Search`."""
@@ -146,7 +128,7 @@ class RBFEstimator(BaseEstimator):
         targets = self._targets_for(X, y)
         weights = checked_weights(sample_weight, len(X))
         with one_blas_thread():
-            fitting = Fitting(settings, describe_columns(X, targets), X, targets, weights, groups, previous)
+            fitting = Fitting.of(settings, describe_columns(X, targets), X, targets, weights, groups, previous)
         stored = remembering.remembered(settings, groups)
         if previous is not None:
             remembering.warn_of_lost(self._settings, stored)
@@ -204,19 +186,21 @@ class RBFEstimator(BaseEstimator):
     def _adopt(self, fit: Fit, record: pd.DataFrame, replay: tuple[Snapshot, ...], settings: dict[str, Any]) -> None:
         self._replay, self._settings = replay, settings
         self.history_, self.stop_reason_, self.plan_ = record, fit.stop_reason, fit.plan
-        self.held_out_rows_, self.held_out_predictions_ = fit.held_rows, fit.held_predictions
-        self.groups_ = fit.groups
+        self._held, self.groups_, self.suspect_rows_ = fit.held, fit.groups, fit.suspects
         self._use(fit.network, fit.front)
 
     def _use(self, network: RBFNetwork, front: tuple[RBFNetwork, ...]) -> None:
         self.network_, self.n_centers_, self.n_features_in_ = network, network.n_centers, len(network.inputs)
         self.held_out_error_, self.relevance_ = network.held_out_error, network.relevance
         self.error_by_target_, self.relevance_by_target_ = network.error_by_target, network.relevance_by_target
+        held = self._held.get(network.n_centers) or Held(np.arange(0), np.arange(0))
+        self.held_out_rows_, self.held_out_predictions_ = held.rows, held.predictions
         self.__dict__.pop("feature_names_in_", None)
         if network.encoding.named:
             self.feature_names_in_ = np.array(network.inputs, dtype=object)
         if network.classes is not None:
             self.classes_ = np.array(network.classes)
+            self.held_out_log_loss_, self.held_out_recall_ = held.log_loss, held.recalls
         self.front_ = pd.DataFrame(
             {
                 "units": [member.n_centers for member in front],
@@ -259,8 +243,7 @@ class RBFEstimator(BaseEstimator):
             raise InputError(
                 f"{path} has settings that cannot be used ({error}). RBFNetwork.load skips them."
             ) from error
-        front, nothing = stored.front or (stored.network,), np.arange(0)
-        fit = Fit(stored.network, front, stored.history, nothing, nothing, "Loaded from a file.")
+        fit = Fit(stored.network, stored.front or (stored.network,), stored.history, {}, "Loaded from a file.")
         model._adopt(fit, pd.DataFrame(stored.history), stored.replay, stored.settings)
         return model
 

@@ -1,5 +1,6 @@
 """The classifier."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,13 @@ from rbfga.estimators.base import RBFEstimator
 from rbfga.estimators.intake import Targets
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RBFClassifier(ClassifierMixin, RBFEstimator):
     __doc__ = (
         f"A small radial-basis-function network with calibrated class probabilities.\n\n    {RBFEstimator.__doc__}"
     )
+
+    class_weight: str | dict[Any, float] | None = None
 
     def _targets(self, y: Any) -> Targets:
         name = y.columns[0] if isinstance(y, pd.DataFrame) and y.shape[1] == 1 else getattr(y, "name", None)

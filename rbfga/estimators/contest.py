@@ -24,6 +24,7 @@ ROUNDING = 1e-6  # of the target's spread: smaller errors are ties
 PRECISE = 0.1  # of the target's spread
 LEAST_SPENT = 0.1  # degrees of freedom a row; a field that needs fewer is no case for thousands of units
 OUTRUN_SHARE = 0.25  # of its work, for a compact search that a dense network or a plane has clearly beaten
+LOGGED_LEAD = 0.75  # on a few stretches of a log; between its rows, the compact network is usually far ahead
 PLANE_ROWS = 20_000
 
 
@@ -33,6 +34,7 @@ class Contest:
     def __init__(self, runs: Runs, fixed: Fixed, entrants: Entrants, is_whole: bool) -> None:
         self.all_runs, self.runs, self.fixed, self.entrants = runs, runs, fixed, entrants
         self.evaluations, self.is_grouped = 0, False
+        self.lead = 1.0  # an entrant's error, over the compact network's, must be below this
         self.is_whole, self.was_interrupted = is_whole, False
         self.plane: Solved | None = None
         self.dense: Solved | None = None
@@ -99,7 +101,7 @@ class Contest:
 
     def winner(self, error: float, held: np.ndarray, predicted: np.ndarray) -> Solved | None:
         """None if the compact network wins, with its stated error and its predictions for the `held` rows."""
-        best, dense, plane = None, self.dense, self.plane
+        best, dense, plane, error = None, self.dense, self.plane, error * self.lead
         if dense is not None and self._dense_wins(dense, error) and not self._is_misled(dense, held, predicted):
             best, error = dense, dense.error
         if plane is None or not self.is_whole or self._is_misled(plane, held, predicted):

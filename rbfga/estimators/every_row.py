@@ -1,8 +1,11 @@
 """The end of a fit that searched on a sample."""
 
+import copy
+import math
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 
@@ -10,8 +13,10 @@ from rbfga.core.design import row_blocks
 from rbfga.core.kernels import calls
 from rbfga.core.kernels.preparing import DOUBLE
 from rbfga.core.solve import SEARCH_PIVOT, solve_gram
+from rbfga.core.work import Meter
 from rbfga.search.evolve.job import Job
 from rbfga.search.refine import adam
+from rbfga.search.refine.readout import Descent, read_out
 from rbfga.search.state import evaluation
 from rbfga.search.state.chromosome import Chromosome
 from rbfga.search.state.rows import Rows
@@ -19,6 +24,7 @@ from rbfga.search.state.task import Task
 
 BLOCK_ROWS = 8192
 REFINED_VALUES = 12_000_000  # in the rows of the last refinement, to bound its memory
+PASSES = 8
 FAIR_BLOCKS = 50  # fewer pieces of a sorted table are no fair sample of it
 
 
@@ -33,14 +39,37 @@ def finish_on_every_row(chosen: Chromosome, job: Job, read: Read, count: int, de
         wanted = min(count, int(REFINED_VALUES * min(seconds, 1) / (len(task.rows.points) + len(task.rows.targets))))
         if breeding and breeding.refinements and wanted > 1.5 * len(task.rows):
             rows = _gathered(read, job.rng.choice(count, wanted, replace=False), task.rows, job.budget.workers)
-            rivals = chosen.clone(), chosen.clone()
-            adam.refine(rivals[1], rows, task.spec, job.rng, 0.9 * meter.left)
+            rivals = copy.deepcopy(chosen), chosen.clone()
+            adam.refine(rivals[1], rows, task.spec, job.rng, (0.9 if task.spec.loss.is_squared else 0.5) * meter.left)
             sample = rows.head(len(task.rows) // 2)
-            better = min(rivals, key=lambda one: evaluation.fit_weights(one, sample, task.spec.bias).squared_error)
+            better = min(rivals, key=lambda one: _misfit(one, sample, task))
             chosen = chosen if better is rivals[0] else better
-        _solve(chosen, task, read, count, deadline, job.rng, job.budget.workers)
+        if task.spec.loss.is_squared:
+            _solve(chosen, task, read, count, deadline, job.rng, job.budget.workers)
+    if not task.spec.loss.is_squared:
+        _descend(chosen, task, read, count, deadline)
     job.history.evaluations += meter.evaluations
     return chosen
+
+
+def _misfit(chromosome: Chromosome, rows: Rows, task: Task) -> float:
+    read_out(chromosome, rows, task.spec)
+    return rows.mean(task.spec.loss.value(evaluation.outputs(chromosome, rows), rows.targets))
+
+
+def _descend(chromosome: Chromosome, task: Task, read: Read, count: int, deadline: float | None) -> None:
+    """Under a loss that no solve minimises: a few passes over all the rows, as many as the time allows."""
+    parts = list(row_blocks(count, len(task.rows.points), BLOCK_ROWS))
+
+    def blocks() -> Iterator[Rows]:
+        for part in parts:
+            if deadline is not None and time.perf_counter() > deadline:
+                raise TimeoutError
+            yield read(part)
+
+    descent = Descent(chromosome, task.spec, blocks, task.rows.head(BLOCK_ROWS), count)
+    with Meter(math.inf if deadline is None else (deadline - time.perf_counter()) / 2, True), suppress(TimeoutError):
+        chromosome.weights = descent.from_weights(chromosome.weights, chromosome.traits.readout_ridge, PASSES)
 
 
 def _gathered(read: Read, positions: np.ndarray, like: Rows, workers: int) -> Rows:

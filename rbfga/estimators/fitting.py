@@ -2,7 +2,7 @@
 
 import time
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -10,16 +10,24 @@ import numpy as np
 
 from rbfga.core.input_map import InputMap
 from rbfga.dense.runs import Runs
-from rbfga.estimators import options, rehearsal, shrinking, trust
-from rbfga.estimators.contest import Contest
+from rbfga.estimators import options, rehearsal, shrinking, wild
+from rbfga.estimators.contest import LOGGED_LEAD, Contest
 from rbfga.estimators.every_row import finish_on_every_row
 from rbfga.estimators.holding import Holding
-from rbfga.estimators.holes import with_holes
-from rbfga.estimators.intake import Sample, Targets, distinct_inputs, searched_rows, with_gaps_noted
+from rbfga.estimators.intake import (
+    Sample,
+    Targets,
+    checked_weights,
+    class_factors,
+    distinct_inputs,
+    searched_rows,
+    with_gaps_noted,
+)
+from rbfga.estimators.offering import offered
 from rbfga.estimators.preparation import Preparation
 from rbfga.estimators.relevance import Relevance
 from rbfga.estimators.scaling import Scaling, moments, numeric_features
-from rbfga.estimators.standings import Standings, Winner, on_users_scale
+from rbfga.estimators.standings import Held, Standings, Winner
 from rbfga.estimators.warm_start import WarmStart, check_matches
 from rbfga.network.encoding import Encoding
 from rbfga.network.model import RBFNetwork
@@ -29,7 +37,7 @@ from rbfga.parallel.cluster import active_client
 from rbfga.parallel.workers import count_workers
 from rbfga.search.evolve.history import COLUMNS, History
 from rbfga.search.evolve.job import Job
-from rbfga.search.finish.front import Member, Outcome
+from rbfga.search.finish.front import Outcome
 from rbfga.search.methods.evolving import INTERRUPTED
 from rbfga.search.state import tuning
 from rbfga.search.state.budget import Budget
@@ -39,7 +47,6 @@ from rbfga.search.state.rows import Rows
 from rbfga.search.state.task import Fold, Task
 from rbfga.search.state.views import unskewed
 
-RESIDUAL_ROWS = 20_000
 THREADED_EXACT_ROWS = 1000  # from here, `exact` gains enough from BLAS's threads to let them change its rounding
 EVERY_ROW_SHARE = 0.4  # of max_time, for a search that saw only a sample
 WRAP_UP = 0.014  # seconds kept back from max_time, beside a share of it, for building the networks
@@ -50,15 +57,39 @@ class Fit:
     network: RBFNetwork
     front: tuple[RBFNetwork, ...]
     history: dict[str, list[Any]]
-    held_rows: np.ndarray
-    held_predictions: np.ndarray
+    held: dict[int, Held]  # by the number of units
     stop_reason: str
     plan: Plan | None = None
     groups: np.ndarray | None = None
+    suspects: np.ndarray = field(default_factory=lambda: np.arange(0))
 
 
 class Fitting:
     is_rehearsal = False
+    suspects = np.arange(0)
+    class_factors: np.ndarray | None = None
+
+    @classmethod
+    def of(
+        cls,
+        settings: dict[str, Any],
+        encoding: Encoding,
+        X: Any,
+        targets: Targets,
+        weights: np.ndarray | None,
+        *more: Any,
+    ) -> "Fitting":
+        """With the classes weighted, or the wild targets left out."""
+        if (factors := class_factors(settings.get("class_weight"), targets, weights)) is not None:
+            weights = checked_weights(factors[targets.values[:, 0]] * (1 if weights is None else weights), len(X))
+        fitting = cls(settings, encoding, X, targets, weights, *more)
+        fitting.class_factors = factors
+        if len(suspects := fitting._wild_rows()):
+            weights = np.ones(len(X)) if weights is None else weights.copy()
+            weights[suspects] = 0
+            fitting = cls(settings, encoding, X, targets, weights, *more)
+            fitting.suspects = suspects
+        return fitting
 
     def __init__(
         self,
@@ -109,7 +140,7 @@ class Fitting:
             self.scaling = self.scaling.logging(self.columns, sample.weights, logged)
         self.target_spread = moments(columns + self.preparation.tail(self.columns), sample.weights)[1]
         rows = self.scaling.rows(self.columns, columns, sample.weights)
-        spec = options.to_spec(settings, self.scaling, len(rows), targets.classes is not None)
+        spec = options.to_spec(settings, self.scaling, rows, targets.classes is not None)
         views, breeding = [InputMap.identity(len(rows.points))], spec.method.breeding
         may_warp = settings["scale"] and spec.uses("views") and self.fixed.warps is None
         if breeding and breeding.refinements and spec.shape is None and may_warp:
@@ -129,6 +160,17 @@ class Fitting:
                 )
         return self.preparation.targets(self.columns, columns)
 
+    def _wild_rows(self) -> np.ndarray:
+        """Only the default method looks for them: the others are the textbook's."""
+        settings, task = self.settings, self.task
+        if settings.get("loss") != "auto" or task.spec.method.averaged_breeding is None or task.spec.search.fitness:
+            return self.suspects
+        unseen = np.ones(len(self.matrix), bool) if self.weights is None else self.weights > 0
+        unseen[self.sample.positions] = False
+        seconds = wild.WORK_SHARE * (settings["max_time"] or default_work(min(len(task.rows), wild.PILOT_ROWS), task))
+        with np.errstate(all="ignore"):
+            return wild.wild_rows(task, self.sample.positions, self._read, np.flatnonzero(unseen), seconds)
+
     def bare_network(self, chromosome: Chromosome | Winner) -> RBFNetwork:
         if isinstance(chromosome, Winner):
             return chromosome.network
@@ -140,9 +182,11 @@ class Fitting:
     def run(self, began: float, previous: RBFNetwork | None) -> Fit:
         settings, task, max_time = self.settings, self.task, self.settings["max_time"]
         folds, rehearsals = self.holding.shared_out(task.spec.method, self.is_rehearsal)
+        if not (folds or rehearsals or self.is_rehearsal):
+            rehearsals = rehearsal.for_labels(task, self.rng)
         if rehearsals and max_time is not None and task.spec.method.breeding:
             max_time *= 1 - rehearsal.TIME_SHARE
-        streams = not self.sample.is_whole and task.spec.loss.is_squared
+        streams = not self.sample.is_whole
         to_network = cache(self.bare_network)
         log = History(task, to_network, began, settings["verbose"])
         with one_blas_thread(), np.errstate(all="ignore"):
@@ -176,23 +220,24 @@ class Fitting:
         history = {name: log.logbook.select(name) for name in COLUMNS}
         history["champion"] = [to_network(champion) for champion in log.logbook.select("champion")]
         history["champion"][-1] = standings.chosen
-        spared = slice(None if len(task.rows) > 1 else 0)  # a single row cannot be held out
-        held = standings.held_predictions[:, spared]
-        if self.targets.classes is None:
-            held = held[0] if self.targets.flat else held.T
-        else:
-            held = np.array(self.targets.classes)[held.argmax(axis=0)]
         found = *self.holding.findings, *shrinking.findings(self.encoding), *self.relevance.findings()
+        found += wild.findings(self.suspects)
         return Fit(
             standings.chosen,
             standings.front,
             history,
-            self.sample.positions[standings.held_rows[spared]],
-            held,
+            {units: self._as_users(held) for units, held in standings.held.items()},
             outcome.stop_reason,
             replace(job.plan, reasons=(*job.plan.reasons, *standings.reasons, *found)),
             self.holding.groups(self.sample, len(self.matrix)),
+            self.suspects,
         )
+
+    def _as_users(self, held: Held) -> Held:
+        """With positions in X, and predictions in the shape of y."""
+        spared = slice(None if len(self.task.rows) > 1 else 0)  # a single row cannot be held out
+        predictions = held.predictions[0] if self.targets.flat else held.predictions.T
+        return replace(held, rows=self.sample.positions[held.rows[spared]], predictions=predictions[spared])
 
     def _rehearse(self, settings: dict[str, Any], fold: Fold, sizes: list[int]) -> np.ndarray:
         """(sizes, outputs, held rows), in the task's units, from a fit to the fold's training rows alone."""
@@ -239,18 +284,15 @@ class Fitting:
                 most = options.most_units(settings)
                 entered = entrants(self.runs, self.fixed, self.task.spec, budget, most, settings["scale"])
             contest = Contest(self.runs, self.fixed, entered, self.sample.is_whole)
+            contest.lead = LOGGED_LEAD if self.holding.in_time and self.holding.labels is not None else 1.0
             contest.run(folds, 0.7 * budget.total / budget.workers if budget.timed else np.inf)
         return contest
 
     def _standings(self, outcome: Outcome, warm: WarmStart | None, contest: Contest, log: History) -> Standings:
-        task, front, rows = self.task, self._networks(outcome, warm), outcome.held_rows
-        chosen = [member is outcome.chosen for member in outcome.front].index(True)
-        standings = Standings(front, front[chosen], rows, outcome.held_predictions)
+        optimism = float(self.targets.classes is None) if warm is None else warm.optimism(outcome)
+        task, standings = self.task, offered(self, outcome, optimism)
         if self.targets.classes is None:
-            sums = task.target_offset + task.target_scale * outcome.held_predictions
-            sums += self.preparation.tail(self.columns[:, rows]) if self.preparation.trend else 0
             with np.errstate(all="ignore"):
-                standings = on_users_scale(replace(standings, held_predictions=sums), self.runs)
                 standings = standings.after(contest, self.scaling)
         if standings.chosen.posterior or not standings.chosen.n_centers:
             winner = Winner(standings.chosen.n_centers, standings.chosen)
@@ -274,34 +316,6 @@ class Fitting:
     def _read(self, part: slice | np.ndarray) -> Rows:
         columns = self.encoding.features(self.matrix[part])
         weights = np.ones(columns.shape[1]) if self.weights is None else self.weights[part]
-        return self.scaling.rows(columns, self.preparation.targets(columns, self.targets.values[part].T), weights)
-
-    def _networks(self, outcome: Outcome, warm: WarmStart | None) -> tuple[RBFNetwork, ...]:
-        task, scaling = self.task, self.scaling
-        used = np.unique(np.concatenate([one.chromosome.traits.input_map.positions for one in outcome.front]))
-        trend = self.preparation.trend
-        inputs = tuple(scaling.kept[used].tolist()) if trend is None else trend.group.input_map.inputs
-        coverage = trust.cover(self.columns, self.sample.weights, scaling.offset, scaling.scale, inputs)
-        coverage = with_holes(coverage, self.columns)
-        held = outcome.held_rows[:RESIDUAL_ROWS]
-        residuals = outcome.held_predictions[:, :RESIDUAL_ROWS] - task.rows.targets[:, held]
-        optimism = float(self.targets.classes is None) if warm is None else warm.optimism(outcome)
-        spread = np.where(self.target_spread > 0, self.target_spread, 1.0)
-        errors = trust.local_errors(
-            coverage, self.columns[:, held], residuals * task.target_scale / spread[:, None], spread
+        return self.scaling.rows(
+            columns, self.preparation.targets(columns, self.targets.columns(self.targets.values[part])), weights
         )
-        measured = np.average(np.square(residuals), axis=1, weights=self.sample.weights[held]) + 1e-300
-
-        def finished(member: Member) -> RBFNetwork:
-            network = self.bare_network(member.chromosome)
-            network = self.relevance.marked(replace(network, coverage=coverage))
-            if self.targets.classes is not None:
-                error = min(member.mistakes + optimism, 1.0)
-            else:
-                error, ratio = optimism * task.rmse(member.errors), np.minimum(member.errors / measured, 1e200)
-                network = replace(network, errors=replace(errors, local=errors.local * optimism * np.sqrt(ratio)))
-                if len(member.errors) > 1 and len(task.rows) > 1:
-                    network = replace(network, target_errors=optimism * task.target_scale[:, 0] * member.errors**0.5)
-            return replace(network, held_out_error=error if len(task.rows) > 1 else None)
-
-        return tuple(finished(member) for member in outcome.front)

@@ -119,6 +119,27 @@ def checked_weights(sample_weight: Any, rows: int) -> np.ndarray | None:
     return weights
 
 
+def class_factors(class_weight: Any, targets: Targets, weights: np.ndarray | None) -> np.ndarray | None:
+    """Each class's weight. "balanced" gives every class the same total."""
+    if class_weight is None or targets.classes is None:
+        return None
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        totals = np.bincount(targets.values[:, 0], weights, len(targets.classes))
+        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
+    if not isinstance(class_weight, dict):
+        raise InputError(f"class_weight={class_weight!r} must be None, 'balanced', or a dict of weights by class.")
+    given, names = (
+        {level_text(name): value for name, value in class_weight.items()},
+        list(map(level_text, targets.classes)),
+    )
+    if (unknown := set(given) - set(names)) and set(names) - set(given):
+        raise InputError(f"class_weight names {min(unknown)!r}, which is no class. They are: {', '.join(names[:20])}.")
+    factors = as_numbers(np.array([given.get(name, 1) for name in names], object), "class_weight")
+    if not (np.isfinite(factors).all() and factors.min() >= 0 and factors.any()):
+        raise InputError("class_weight must hold numbers from 0 up, and one above 0.")
+    return factors
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """Distinct rows, in random order. Repeats are merged, so that none can sit on both sides of a split."""

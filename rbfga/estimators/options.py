@@ -10,7 +10,7 @@ from rbfga import limits
 from rbfga.core.bases import Basis
 from rbfga.core.kernels.preparing import prepare
 from rbfga.core.link import LINKS, Link
-from rbfga.core.losses import LOGISTIC, SQUARED
+from rbfga.core.losses import LOGISTIC, SQUARED, Loss, OwnLoss
 from rbfga.dense.runs import Fixed, Runs
 from rbfga.errors import InputError
 from rbfga.estimators.scaling import Scaling
@@ -19,6 +19,7 @@ from rbfga.search.methods import METHODS
 from rbfga.search.operators import starts
 from rbfga.search.operators.shared import BASES
 from rbfga.search.state.plan import COMPACT_UNITS
+from rbfga.search.state.rows import Rows
 from rbfga.search.state.settings import Search, check_count, check_positive
 from rbfga.search.state.task import Spec
 
@@ -50,6 +51,13 @@ def check(settings: dict[str, Any]) -> None:
     for name, value, words in given:
         if not _is(value, "auto", *words):
             raise InputError(f"{name}={value!r} is unknown. Use one of auto, {', '.join(words)}.")
+    loss = settings.get("loss", "auto")
+    if not _is(loss, "auto", "squared") and not callable(loss):
+        raise InputError(f"loss={loss!r} is unknown. Use auto, squared, or a function of y_true and y_predicted.")
+    if callable(loss) and (
+        settings["method"] == "exact" or settings["tail"] in TAILS[1:] or settings["link"] in LINKS[1:]
+    ):
+        raise InputError("A tail, a link and method='exact' are fitted by least squares. Leave them out, or your loss.")
     alpha = settings["alpha"]
     if not _is(alpha, "auto") and not (isinstance(alpha, Real) and 0 <= float(alpha) < math.inf):
         raise InputError(f"alpha={alpha!r} must be 'auto', or a number that is not negative.")
@@ -88,9 +96,8 @@ def _basis(basis: Any) -> Basis | None:
 def is_open(settings: dict[str, Any]) -> bool:
     """Whether the default method is left to choose the kind of network."""
     search, is_default = settings["search"] or Search(), settings["method"] == "memetic" and settings["bias"]
-    return (
-        is_default and _is(settings["n_centers"], "auto") and search.fitness is None and "dense" not in search.without
-    )
+    is_own = search.fitness is not None or callable(settings.get("loss"))
+    return is_default and _is(settings["n_centers"], "auto") and not is_own and "dense" not in search.without
 
 
 def most_units(settings: dict[str, Any], auto: int = limits.DENSE_UNITS) -> int:
@@ -130,17 +137,20 @@ def _warps(warp: str | dict[Any, str], encoding: Encoding, runs: Runs) -> tuple[
     return tuple(warps)
 
 
-def to_spec(settings: dict[str, Any], scaling: Scaling, rows: int, classes: bool) -> Spec:
+def to_spec(settings: dict[str, Any], scaling: Scaling, rows: Rows, classes: bool) -> Spec:
     units = None if _is(settings["n_centers"], "auto") else int(settings["n_centers"])
     init, shape, fixed_radii = settings["init"], settings["radii"], None
     if not isinstance(init, str):
         init = scaling.points(_given_centers(init, units, len(scaling.offset)).T).T
         units = len(init)
     elif units is not None:
-        units = min(units, rows)
+        units = min(units, len(rows))
     if not isinstance(shape, str):
         radii = _given_radii(shape, None if settings["method"] == "exact" else units, len(scaling.offset))
         shape, fixed_radii = "fixed", np.log(radii / scaling.scale)[:, scaling.kept]
+    loss: Loss = LOGISTIC if classes else SQUARED
+    if callable(own := settings.get("loss")):
+        loss = OwnLoss(own, scaling.target_offset, scaling.target_scale, rows.targets)
     return Spec(
         method=METHODS[settings["method"]],
         units=units,
@@ -151,7 +161,7 @@ def to_spec(settings: dict[str, Any], scaling: Scaling, rows: int, classes: bool
         fixed_radii=fixed_radii,
         alpha=None if _is(settings["alpha"], "auto") else settings["alpha"] / scaling.mean_weight,
         bias=bool(settings["bias"]),
-        loss=LOGISTIC if classes else SQUARED,
+        loss=loss,
         search=settings["search"] or Search(),
     )
 

@@ -1,5 +1,7 @@
 """The regressor."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -15,10 +17,13 @@ from rbfga.network.encoding import from_arrow
 from rbfga.network.notation import as_numbers, attached
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RBFRegressor(RegressorMixin, RBFEstimator):
     __doc__ = (
         f"A small, smooth radial-basis-function network for one or more numeric targets.\n\n    {RBFEstimator.__doc__}"
     )
+
+    loss: str | Callable[[np.ndarray, np.ndarray], Any] = "auto"
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -80,5 +85,6 @@ class RBFRegressor(RegressorMixin, RBFEstimator):
             if known and given and given.kind not in ("number", known.kind):
                 raise InputError(f"y holds {given.kind}s, but {name!r} was fitted on {known.kind}s. Convert it.")
         network = updated(self.network_, X, targets.values, weights, self.get_params(deep=False))
+        self._held = {}
         self._use(network, (network,))
         return self

@@ -14,13 +14,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rbfga.core.losses import LOGISTIC
 from rbfga.search.finish import front
 from rbfga.search.finish.front import Outcome
 from rbfga.search.state.settings import Search
-from rbfga.search.state.task import Fold, Task
+from rbfga.search.state.task import Fold, Task, stratified_folds
+from rbfga.search.state.tuning import FEWEST_ROWS
 
+PARTS, ENOUGH_ROWS = 5, 400  # one row in five is held out, until this many have been
 TIME_SHARE = 0.5  # of max_time
 LEAST_EFFORT = 0.2  # as a share of the search's; with less, a fit is no fair stand-in
+
+
+def for_labels(task: Task, rng: np.random.Generator) -> list[Fold] | None:
+    """Where the labels place the centres and no row is held out, no formula allows for that: noise can be learned."""
+    spec, rows = task.spec, task.rows
+    is_supervised = not spec.method.breeding.refinements if spec.method.breeding else str(spec.init) == "tree"
+    if spec.loss is not LOGISTIC or not is_supervised or spec.method.name == "exact" or len(rows) < FEWEST_ROWS:
+        return None
+    return stratified_folds(rows, min(PARTS, math.ceil(PARTS * ENOUGH_ROWS / len(rows))), rng, PARTS)
 
 
 def splitting(settings: dict[str, Any], groups: Any, rows: np.ndarray) -> tuple[dict[str, Any], Any]:

@@ -41,7 +41,8 @@ def resolved(network: RBFNetwork, new: Runs, fixed: Fixed, rng: np.random.Genera
     assert network.coverage is not None
     parts = (np.hstack([getattr(old, name), getattr(new, name)]) for name in ("columns", "targets", "weights"))
     runs = Runs(*parts, old.is_number).take(rng.permutation(len(old) + len(new)))  # type: ignore[call-arg]
-    std = network.errors.std(network.coverage.distances(new.columns), network.process.variance(new.columns))
+    doubt = network.process.variance(new.columns)
+    std = network.errors.std(network.coverage.distances(new.columns), doubt, network.loudness(new.columns))
     surprise = np.nanmean(np.square((network.link(new.targets) - network.sums(new.columns)) / std))
     is_alike = network.link.admits(new.targets) and runs.inputs.tolist() == list(group.input_map.inputs)
     has_grown = len({int(np.log(len(rows)) / np.log(GROWTH)) for rows in (old, runs)}) > 1

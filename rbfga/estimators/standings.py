@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
@@ -16,6 +17,29 @@ from rbfga.estimators.scaling import Scaling
 from rbfga.network.coverage import LEVELS, Coverage
 from rbfga.network.model import RBFNetwork
 
+LEAST_CHANCE = 1e-6  # so that one mistake cannot make a log loss infinite
+
+
+@dataclass(frozen=True, eq=False)
+class Held:
+    """What one network predicted for rows while they were held out."""
+
+    rows: np.ndarray
+    predictions: np.ndarray
+    log_loss: float | None = None
+    recalls: dict[Any, float] | None = None
+
+    @classmethod
+    def of_classes(
+        cls, rows: np.ndarray, chances: np.ndarray, truth: np.ndarray, weights: np.ndarray, classes: tuple[Any, ...]
+    ) -> "Held":
+        """`chances` is (classes, rows), and `truth` has positions among the classes."""
+        guess, own = chances.argmax(axis=0), chances[truth, np.arange(len(truth))]
+        right, total = (np.bincount(truth, weights * part, len(classes)) for part in (guess == truth, 1))
+        recalls = {name: float(right[at] / total[at]) if total[at] else np.nan for at, name in enumerate(classes)}
+        log_loss = float(np.average(-np.log(own.clip(LEAST_CHANCE)), weights=weights)) if len(rows) else None
+        return cls(rows, np.array(classes)[guess], log_loss, recalls)
+
 
 @dataclass(frozen=True, eq=False)
 class Winner:
@@ -29,8 +53,7 @@ class Winner:
 class Standings:
     front: tuple[RBFNetwork, ...]
     chosen: RBFNetwork
-    held_rows: np.ndarray  # positions among the runs
-    held_predictions: np.ndarray  # (outputs, held rows)
+    held: dict[int, Held]  # by the number of units; with positions among the runs, and predictions (outputs, rows)
     reasons: tuple[str, ...] = ()
 
     def after(self, contest: Contest, scaling: Scaling) -> "Standings":
@@ -40,22 +63,21 @@ class Standings:
         reasons = [contest.entrants.reason] * bool(contest.entrants.reason)
         if contest.designed_folds() and not contest.is_grouped:
             reasons.append("Held out: whole levels or lines of the design.")
-        winner = contest.winner(compact.held_out_error or 0.0, self.held_rows, self.held_predictions)
+        held, own = dict(self.held), self.held[compact.n_centers]
+        winner = contest.winner(compact.held_out_error or 0.0, own.rows, own.predictions)
         others = [] if contest.fixed.interpolates else list(self.front)
         if contest.plane is not None and winner is not contest.plane:
             others.append(finished(contest.plane, runs, compact, coverage))
+            held[0] = _left_out(contest.plane, others[-1], runs)
         if winner is None:
-            return replace(self, front=joint_front(others or [compact], compact), reasons=tuple(reasons))
+            return replace(self, front=joint_front(others or [compact], compact), held=held, reasons=tuple(reasons))
         if coverage.inputs != (inputs := winner.group.input_map.inputs):
             coverage = trust.cover(runs.columns, runs.weights, scaling.offset, scaling.scale, inputs)
             coverage = with_holes(coverage, runs.columns)
         chosen = finished(winner, runs, compact, coverage)
         reasons.append(f"Chosen: {'a unit on every row' if chosen.n_centers else 'no units'}.")
-        rows, predicted = np.arange(len(runs)), winner.left_out
-        if np.isnan(predicted).any():  # where an output was missing, its row was never in the fit
-            predicted = np.where(np.isnan(predicted), chosen.outputs(runs.columns), predicted)
-        front = joint_front([*others, chosen], chosen)
-        return Standings(front, chosen, rows, predicted, tuple(reasons))
+        held[chosen.n_centers] = _left_out(winner, chosen, runs)
+        return Standings(joint_front([*others, chosen], chosen), chosen, held, tuple(reasons))
 
     def error_over(self, scale: float) -> float:
         return (self.chosen.held_out_error or 0.0) / scale
@@ -65,32 +87,33 @@ class Standings:
         return rows.rmse(self.chosen.outputs(rows.columns))
 
 
-def on_users_scale(standings: Standings, runs: Runs) -> Standings:
-    """The search measured its errors under the link, and on filled gaps too. `held_predictions` come in as sums."""
-    link, sums, held = standings.chosen.link, standings.held_predictions, runs.take(standings.held_rows)
+def _left_out(entrant: Solved, network: RBFNetwork, runs: Runs) -> Held:
+    predicted = entrant.left_out
+    if np.isnan(predicted).any():  # where an output was missing, its row was never in the fit
+        predicted = np.where(np.isnan(predicted), network.outputs(runs.columns), predicted)
+    return Held(np.arange(len(runs)), predicted)
+
+
+def on_users_scale(network: RBFNetwork, sums: np.ndarray, held: Runs) -> tuple[RBFNetwork, np.ndarray]:
+    """The search measured its errors under the link, and on filled gaps too. Also gives the held-out predictions."""
+    link = network.link
     if link.is_identity and not np.isnan(held.targets).any():
-        return standings
+        return network, sums
     residuals = link(held.targets) - sums
     link = link.lifted(np.where(np.isnan(residuals).all(axis=1, keepdims=True), 0, residuals))
     predicted = link.mean(sums)
     true, searched = held.rms(predicted - held.targets), held.rms(np.nan_to_num(residuals)).clip(1e-300)
-    front = tuple(
-        replace(
-            one,
-            link=link,
-            held_out_error=one.held_out_error and one.held_out_error * overall(true) / overall(searched),
-            target_errors=None if one.target_errors is None else one.target_errors * true / searched,
-        )
-        for one in standings.front
-    )
-    return Standings(front, front[standings.front.index(standings.chosen)], standings.held_rows, predicted)
+    error = network.held_out_error and network.held_out_error * overall(true) / overall(searched)
+    each = None if network.target_errors is None else network.target_errors * true / searched
+    return replace(network, link=link, held_out_error=error, target_errors=each), predicted
 
 
 def finished(entrant: Solved, runs: Runs, like: RBFNetwork, coverage: Coverage) -> RBFNetwork:
     """The entrant as a network for the columns of another, with its errors."""
     residuals = entrant.residuals[:, :PLANE_ROWS]
     residuals = np.where(np.isnan(residuals), runs.rms(entrant.residuals)[:, None], residuals)
-    errors = trust.local_errors(coverage, runs.columns[:, :PLANE_ROWS], residuals, entrant.spread)
+    sums = np.nan_to_num(entrant.link(runs.targets[:, :PLANE_ROWS]) - entrant.spread[:, None] * residuals)
+    errors = trust.local_errors(coverage, runs.columns[:, :PLANE_ROWS], sums, residuals, entrant.spread)
     if entrant.noise is not None:
         quantiles = np.tile(stdtrit(max(len(runs) - 1, 1), (1 + LEVELS) / 2)[:, None], len(entrant.noise))
         if entrant.noise_share > 0.5 and len(runs) >= 100:  # the noise's own shape shows

@@ -1,10 +1,13 @@
 """What a network keeps in place of its training data: where that lay, and how large the errors were."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import ndtri
 
 from rbfga.core.design import coefficients, expand, row_blocks
-from rbfga.network.coverage import LEVELS, Coverage, Errors, closeness
+from rbfga.estimators.loudness import curves
+from rbfga.network.coverage import LEVELS, PREDICTION, Coverage, Errors, closeness, loudness
 from rbfga.network.model import FAR_OUTSIDE
 
 FEWEST_ROWS = 5  # that a summary may describe
@@ -99,8 +102,16 @@ def cover(
     return Coverage(offset, scale, low, high, inputs, means, np.sqrt(_means(squares, owners)), reaches, shares)
 
 
-def local_errors(coverage: Coverage, columns: np.ndarray, residuals: np.ndarray, spread: np.ndarray) -> Errors:
-    """From held-out `residuals`, (outputs, rows), in units of the target's `spread`."""
+def local_errors(
+    coverage: Coverage, columns: np.ndarray, sums: np.ndarray, residuals: np.ndarray, spread: np.ndarray
+) -> Errors:
+    """From held-out predictions, `sums`, and their `residuals` in units of the target's `spread`: (outputs, rows)."""
+    features = np.r_[coverage.inputs, np.setdiff1d(np.arange(len(columns)), coverage.inputs)].astype(int)
+    found = tuple(
+        curve if curve.feature == PREDICTION else replace(curve, feature=int(features[curve.feature]))
+        for curve in curves(columns[features], sums, residuals)
+    )
+    residuals = residuals / loudness(found, columns, sums)
     distances = coverage.distances(columns)
     # Strays have no ball. Their errors say nothing of the others', and their intervals widen with their distance.
     if (covered := coverage.remoteness(columns, distances) <= FAR_OUTSIDE).sum() >= FEWEST_ROWS:
@@ -116,4 +127,4 @@ def local_errors(coverage: Coverage, columns: np.ndarray, residuals: np.ndarray,
     quantiles = np.quantile(np.abs(residuals) / expected, LEVELS, axis=1, method="weibull")
     # Residuals that are all 0 say nothing of the errors' shape, and would leave no interval even far from the data.
     quantiles[:, quantiles[-1] < 0.5] = ndtri((1 + LEVELS) / 2)[:, None]
-    return Errors(spread, np.sqrt(local) * spread, quantiles)
+    return Errors(spread, np.sqrt(local) * spread, quantiles, found)

@@ -68,7 +68,9 @@ def updated(
         if np.isnan(targets).any():  # a missing output asks for no change
             targets = np.where(np.isnan(targets), -_residuals(network, columns, np.zeros_like(targets)), targets)
         distances = coverage.distances(columns)
-        surprise = (np.abs(_residuals(network, columns, targets)) / errors.std(distances)).max(axis=0)
+        surprise = (
+            np.abs(_residuals(network, columns, targets)) / errors.std(distances, 0.0, network.loudness(columns))
+        ).max(axis=0)
         novel = coverage.remoteness(columns, distances) > 0
         # The balls hide holes in the old data. Many large errors inside them show that the batch lies in one.
         if (surprise[~novel] > 3).sum() > max(4, 0.2 * (~novel).sum()):
@@ -141,7 +143,7 @@ def _extended(
     assert old is not None and errors is not None
     spread, new = errors.spread[:, None], trust.cover(columns, weights, old.offset, old.scale, old.inputs, most=4)
     residuals = _residuals(network, columns, targets)
-    expected = errors.std(old.distances(columns))
+    expected = errors.std(old.distances(columns), 0.0, network.loudness(columns))
     if np.mean(np.square(residuals / expected)) > 4 + 12 / columns.shape[1]:
         scaling = Scaling(new.offset, new.scale, np.arange(len(columns)), 0 * spread, spread, float(weights.mean()))
         rows = scaling.rows(columns, residuals, weights).head(NOVEL_ROWS)

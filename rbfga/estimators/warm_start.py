@@ -57,9 +57,7 @@ class WarmStart:
         chromosome.change(noisy=refines and (not spec.loss.is_squared or error >= tuning.NOISE_FREE))
         if spec.alpha is None and refines:
             typical = np.square(group.weights / self.task.target_scale.T).mean() + 1e-12
-            chromosome.change(
-                alpha=float(min(error, 1) / typical + 1e-16) if spec.loss.is_squared else CLASSIFIER_RIDGE
-            )
+            chromosome.change(alpha=CLASSIFIER_RIDGE if self.previous.classes else min(error, 1) / typical + 1e-16)
         wanted = spec.units or min(chromosome.units, spec.most_units, len(rows))
         prune(chromosome, chromosome.units - wanted, rows, spec.bias)
         if chromosome.units < wanted:

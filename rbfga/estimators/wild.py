@@ -22,6 +22,7 @@ from rbfga.search.state.evaluation import fit_weights, outputs
 from rbfga.search.state.rows import Rows
 from rbfga.search.state.task import Task
 
+WORK_SHARE = 0.02  # of the search's
 FEWEST_ROWS = 20  # fewer have no tail to judge by
 PILOT_ROWS = 4000
 PILOT_UNITS = 24
@@ -44,7 +45,9 @@ class Pilot:
 
     def residuals(self, rows: Rows) -> np.ndarray:
         """For each row, the largest among its outputs, with its sign, in units of the noise."""
-        scaled = np.nan_to_num(((rows.targets - self.middle) / self.spread - outputs(self.chromosome, rows)) / self.noise)
+        scaled = np.nan_to_num(
+            ((rows.targets - self.middle) / self.spread - outputs(self.chromosome, rows)) / self.noise
+        )
         return np.take_along_axis(scaled, np.abs(scaled).argmax(axis=0)[None], axis=0)[0]
 
 
@@ -59,7 +62,9 @@ def fit_pilot(task: Task, seconds: float, rng: np.random.Generator) -> Pilot | N
     spec = replace(task.spec, units=None, basis=None, shape=None, fixed_radii=None, alpha=None, bias=True, loss=SQUARED)
     weighted = Rows(rows.points, targets.clip(-2, 2), own * StudentT.weights(targets, np.ones(1)))
     start = scattered(rows, min(PILOT_UNITS, round(len(rows) ** 0.5)), rng)
-    (pilot,) = founders([start], 1, Context(replace(task, spec=spec), weighted, rng, lambda _: False, {}, lambda: None))
+    (pilot,) = founders(
+        [start], 1, Context(replace(task, spec=spec), weighted, rng, lambda _: False, {}, lambda: pilot)
+    )
     with Meter():
         for _ in range(3):
             fit_weights(pilot, weighted, True)
@@ -67,7 +72,9 @@ def fit_pilot(task: Task, seconds: float, rng: np.random.Generator) -> Pilot | N
             fit_weights(pilot, weighted, True)
             residuals = targets - outputs(pilot, rows)
             # Units take up some of the noise, and a perfect fit has none to measure by.
-            noise = 1.48 * np.median(np.abs(residuals), axis=1, keepdims=True) * (1 + 2 * pilot.units / len(rows)) + 1e-3
+            noise = (
+                1.48 * np.median(np.abs(residuals), axis=1, keepdims=True) * (1 + 2 * pilot.units / len(rows)) + 1e-3
+            )
             weighted = Rows(rows.points, targets, own * StudentT.weights(residuals, noise))
     return Pilot(pilot, middle, spread, noise)
 
@@ -109,7 +116,9 @@ def _cut(sizes: np.ndarray, signs: np.ndarray) -> float:
     counts = np.arange(1, min(max(3, int(MOST_WILD * len(logs))), len(gaps) - span) + 1)
     hill = np.convolve(logs, np.ones(span), "valid")[counts] - span * logs[counts + span] + 1e-9
     unlikely = (1 + gaps[counts - 1] / hill) ** -span < CHANCE
-    wild = counts[unlikely & (logs[counts - 1] - logs[counts] > np.log(LEAST_GAP)) & (logs[counts - 1] > np.log(ORDINARY))]
+    wild = counts[
+        unlikely & (logs[counts - 1] - logs[counts] > np.log(LEAST_GAP)) & (logs[counts - 1] > np.log(ORDINARY))
+    ]
     if len(wild):
         return float(np.exp(logs[wild[-1] - 1 : wild[-1] + 1].mean()))
     # Trimming a tail that is as heavy on both sides leaves the mean where it is.
@@ -118,10 +127,14 @@ def _cut(sizes: np.ndarray, signs: np.ndarray) -> float:
     return 1.5 * ORDINARY if balanced and np.log(sizes[far] / ORDINARY).mean() > 1 / HEAVY else np.inf
 
 
+def findings(suspects: np.ndarray) -> tuple[str, ...]:
+    return (f"Loss: heavy-tailed, which leaves out {len(suspects):,} wild target(s).",) if len(suspects) else ()
+
+
 def wild_rows(
     task: Task, positions: np.ndarray, read: Callable[[np.ndarray], Rows], unseen: np.ndarray, seconds: float
 ) -> np.ndarray:
-    """Positions in X. The task's rows are at `positions`; `read` gives the `unseen` ones, repeats or beyond the sample."""
+    """Positions in X. The task's rows are at `positions`; `read` gives the `unseen`: repeats, or unsampled ones."""
     pilot = fit_pilot(task, seconds, np.random.default_rng(0))
     if pilot is None:
         return np.arange(0)
@@ -129,4 +142,6 @@ def wild_rows(
     is_wild, sizes = _unexplained(task.rows, residuals), np.abs(residuals)
     bar = max(sizes[~is_wild].max(), min(0.999 * sizes[is_wild].min(initial=np.inf), ORDINARY * sizes[~is_wild].max()))
     parts = (unseen[part] for part in row_blocks(len(unseen), len(task.rows.points), 8192))
-    return np.sort(np.concatenate([positions[is_wild], *(at[np.abs(pilot.residuals(read(at))) > 1.0005 * bar] for at in parts)]))
+    return np.sort(
+        np.concatenate([positions[is_wild], *(at[np.abs(pilot.residuals(read(at))) > 1.0005 * bar] for at in parts)])
+    )

@@ -1,6 +1,7 @@
 """Where the training data lay, and how large the errors were there."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +12,7 @@ from rbfga.core.input_map import FARTHEST
 
 # The coverage levels at which `Errors.quantiles` is tabulated.
 LEVELS = np.r_[np.arange(50) / 50, 0.99, 0.995, 0.999]
+PREDICTION = -1  # in place of a feature's position
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,25 @@ class Coverage(Frozen):
 
 
 @dataclass(frozen=True, eq=False)
+class Curve(Frozen):
+    """A factor on one output's errors. Its logarithm is linear between the knots, and level beyond them."""
+
+    output: int
+    feature: int  # or PREDICTION: that output's own sum, under the link
+    knots: np.ndarray  # ascending
+    logs: np.ndarray
+
+
+def loudness(curves: Sequence[Curve], columns: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    """(outputs, rows): the product of each output's curves."""
+    logs = np.zeros(sums.shape)
+    for curve in curves:
+        x = sums[curve.output] if curve.feature == PREDICTION else columns[curve.feature]
+        logs[curve.output] += np.interp(x, curve.knots, curve.logs)
+    return np.exp(logs)
+
+
+@dataclass(frozen=True, eq=False)
 class Errors(Frozen):
     """The size of held-out residuals, for each output, in the target's units under its link.
 
@@ -74,13 +95,18 @@ class Errors(Frozen):
     """
 
     spread: np.ndarray  # (outputs,): the target's standard deviation
-    local: np.ndarray  # (balls, outputs): RMSE around each ball of the coverage
+    local: np.ndarray  # (balls, outputs): RMSE around each ball of the coverage, before the curves
     quantiles: np.ndarray  # (len(LEVELS), outputs): quantiles of |residual| / local RMSE
+    curves: tuple[Curve, ...] = ()
 
-    def std(self, distances: np.ndarray, doubt: np.ndarray | float = 0.0) -> np.ndarray:
+    def of_outputs(self, first: int, end: int) -> "Errors":
+        curves = (replace(curve, output=curve.output - first) for curve in self.curves if first <= curve.output < end)
+        return Errors(self.spread[first:end], self.local[:, first:end], self.quantiles[:, first:end], tuple(curves))
+
+    def std(self, distances: np.ndarray, doubt: np.ndarray | float, loudness: np.ndarray | float) -> np.ndarray:
         """(outputs, rows). `doubt` adds that share of the target's variance."""
         blended = np.vstack([(self.local / self.spread).T ** 2, np.ones(len(self.local))]) @ closeness(distances)
-        return self.spread[:, None] * np.sqrt(blended[:-1] / blended[-1] + doubt)
+        return self.spread[:, None] * np.sqrt(blended[:-1] / blended[-1] * loudness**2 + doubt)
 
     def multiplier(self, level: float) -> np.ndarray:
         """How many standard deviations either side hold that share of new rows."""

@@ -16,7 +16,7 @@ from rbfga.core.input_map import InputMap
 from rbfga.core.link import IDENTITY, LINKS, Link
 from rbfga.errors import InputError
 from rbfga.files import PathLike, replacing
-from rbfga.network.coverage import LEVELS, Coverage, Errors
+from rbfga.network.coverage import LEVELS, PREDICTION, Coverage, Curve, Errors
 from rbfga.network.encoding import Column, Encoding
 from rbfga.network.group import IGNORED_RADIUS, Group
 from rbfga.network.notation import KINDS, Notation
@@ -223,11 +223,18 @@ def _posterior(entry: dict[str, Any] | None, group: Group) -> Posterior | None:
     return Posterior(float(linear), float(quadratic), nuggets, variance, between, gaps)
 
 
-def _errors(entry: dict[str, Any], balls: int, outputs: int) -> Errors:
+def _curve(entry: dict[str, Any], features: int, outputs: int) -> Curve:
+    output, feature = typed(entry["output"], int), typed(entry["feature"], int)
+    require(0 <= output < outputs and PREDICTION <= feature < features, "a curve names what there is not")
+    return Curve(output, feature, *(checked_array(entry, name, len(entry["knots"])) for name in ("knots", "logs")))
+
+
+def _errors(entry: dict[str, Any], coverage: Coverage, outputs: int) -> Errors:
     return Errors(
         checked_array(entry, "spread", outputs, positive=True),
-        checked_array(entry, "local", balls, outputs),
+        checked_array(entry, "local", len(coverage.means), outputs),
         checked_array(entry, "quantiles", len(LEVELS), outputs),
+        tuple(_curve(curve, len(coverage.offset), outputs) for curve in entry.get("curves", ())),
     )
 
 
@@ -261,7 +268,7 @@ def network_fields(entry: dict[str, Any], main: Any = None) -> tuple[Any, ...]:
         flat,
         classes,
         coverage,
-        None if entry["errors"] is None or coverage is None else _errors(entry["errors"], len(coverage.means), outputs),
+        None if entry["errors"] is None or coverage is None else _errors(entry["errors"], coverage, outputs),
         None if entry["held_out_error"] is None else float(checked_array(entry, "held_out_error")),
         None if entry["input_relevance"] is None else checked_array(entry, "input_relevance", len(encoding.columns)),
         typed(entry.get("centers_on_rows"), int, type(None)),

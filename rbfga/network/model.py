@@ -15,7 +15,7 @@ from rbfga.core.losses import softmax
 from rbfga.errors import InputError
 from rbfga.files import PathLike
 from rbfga.network import document
-from rbfga.network.coverage import Coverage, Errors
+from rbfga.network.coverage import Coverage, Errors, loudness
 from rbfga.network.encoding import Encoding
 from rbfga.network.group import Group
 from rbfga.network.posterior import Posterior, Process
@@ -242,7 +242,13 @@ class RBFNetwork(Frozen):
         doubt = remoteness**2 if self.process is None else self.process.variance(self.encoding.features(rows))
         if self.input_relevance is not None and (self.encoding.has_categories or np.isnan(rows).any()):
             doubt += self.encoding.unfamiliar(rows) @ self.input_relevance
-        return errors.std(distances, doubt) if noise or self.process is None else errors.spread[:, None] * doubt**0.5
+        if noise or self.process is None:
+            return errors.std(distances, doubt, self.loudness(self.encoding.features(rows)) if errors.curves else 1.0)
+        return errors.spread[:, None] * doubt**0.5
+
+    def loudness(self, columns: np.ndarray) -> np.ndarray:
+        """Encoded features -> (outputs, rows): the factor by which the noise there differs from its ball's."""
+        return loudness(self._known_errors().curves, columns, self.sums(columns))
 
     def outside(self, X: Any) -> np.ndarray:
         """True for rows far from the training data or in a hole, or with a category or a gap that it never had."""

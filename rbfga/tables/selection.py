@@ -29,6 +29,7 @@ class Dataset:
     columns: list[str]
     notes: list[str]
     groups: np.ndarray | None = None  # a number for each row
+    lines: np.ndarray | None = None  # of the file, for each row
 
     @property
     def targets(self) -> list[str]:
@@ -118,7 +119,8 @@ def select(
     target = _labels(target) if task == "classification" else target
     attach(X, written)
     attach(target, written)
-    return Dataset(X, target, task, table.names, notes, _groups(grouping, labelled, notes) if grouping else None)
+    labels = _groups(grouping, labelled, notes) if grouping else None
+    return Dataset(X, target, task, table.names, notes, labels, columns[0].lines[labelled])
 
 
 def _convert(column: Column, notes: list[str], written: dict[str, Notation], remedy: str = "") -> pd.Series:

@@ -7,6 +7,7 @@ from itertools import cycle
 
 import numpy as np
 
+from rbfga.core.losses import LOGISTIC
 from rbfga.search.evolve.gaps import filling
 from rbfga.search.evolve.history import Generation
 from rbfga.search.evolve.island import Island, fitness_of
@@ -28,7 +29,7 @@ class Archipelago:
             # Two islands that hold out the same rows swap the halves, so that every row is used both ways.
             pairs = [(folds[index // 2], index % 2) for index in range(count)]
             # One champion is far worse than their average at numbers, which the other half's optimism offsets.
-            both = job.task.spec.loss.is_squared
+            both = job.task.spec.loss is not LOGISTIC
             audits = [fold if both else Fold(fold.train, fold.held[half::2]) for fold, half in pairs]
             folds = [Fold(fold.train, fold.held[1 - half :: 2]) for fold, half in pairs]
         self.islands = [

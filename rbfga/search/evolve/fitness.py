@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rbfga.core.losses import Loss
+from rbfga.core.losses import LOGISTIC, Loss
 from rbfga.search.refine.readout import predictions, read_out
 from rbfga.search.state import tuning
 from rbfga.search.state.chromosome import Chromosome
@@ -24,7 +24,7 @@ def _mean_loss(chromosome: Chromosome, rows: Rows, loss: Loss) -> float:
 def evaluate(task: Task, split: Split, plan: Plan, chromosome: Chromosome) -> tuple[float, int]:
     (train, held), own_fitness = split, task.spec.search.fitness
     spec, loss = task.spec, task.spec.loss
-    if loss.is_squared or held is None:
+    if loss.is_squared or (held is None and loss is LOGISTIC):
         fit_weights(chromosome, train, spec.bias)
     else:
         read_out(chromosome, train, spec)
@@ -33,7 +33,8 @@ def evaluate(task: Task, split: Split, plan: Plan, chromosome: Chromosome) -> tu
         predicted = task.in_user_units(predictions(chromosome, rows, spec) if held else outputs(chromosome, rows))
         error = float(np.ravel(own_fitness(task.in_user_units(rows.targets), predicted))[0])
     elif held is None:
-        error = chromosome.error * task.error_unit
+        error = chromosome.error if loss.is_squared or loss is LOGISTIC else _mean_loss(chromosome, train, loss)
+        error *= task.error_unit
     else:
         error, fitted = (
             _mean_loss(chromosome, held, loss),
@@ -44,7 +45,7 @@ def evaluate(task: Task, split: Split, plan: Plan, chromosome: Chromosome) -> tu
         # The noisier and the fewer the rows, the likelier that a unit's gain is luck.
         luck = math.sqrt(min(abs(error), 1) * min(tuning.FEW_ROWS / len(train), 1))
         error *= (
-            1 + tuning.PARSIMONY * (1 if loss.is_squared else 1 / 5) * luck * chromosome.units / len(train)
+            1 + tuning.PARSIMONY * (1 / 5 if loss is LOGISTIC else 1) * luck * chromosome.units / len(train)
         ) * task.error_unit
         if plan.averaged and chromosome.tilt is not None and loss.is_squared:
             error *= 1 + min(tuning.TILT_COST[0] * chromosome.tilt.size / len(train), tuning.TILT_COST[1])

@@ -75,7 +75,7 @@ def distilled_front(job: Job, islands: list[Island]) -> Outcome:
     for member in plain:  # a training error would not show a spike between the rows
         distance = mean_squared_errors(predictions(member.chromosome, judges, spec), judges).mean()
         members += [member] * bool(distance < typical + average.error / 3)
-    members = front.pareto(members)
+    members = front.pareto([replace(member, predicted=None) for member in members])
     return Outcome(members, front.smallest_tied(members), held_rows, held_predictions)
 
 

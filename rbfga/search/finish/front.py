@@ -1,5 +1,6 @@
 """The front of error against size."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,9 @@ from deap import tools
 
 from rbfga.search.state import tuning
 from rbfga.search.state.chromosome import Chromosome, same_fitness
+from rbfga.search.state.evaluation import outputs
 from rbfga.search.state.rows import Rows
+from rbfga.search.state.task import Task
 
 SIZES = (1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048, 3072)
 
@@ -20,6 +23,7 @@ class Member:
     errors: np.ndarray  # (outputs,): standardised MSE
     mistakes: float = 0.0  # the share misclassified
     losses: np.ndarray | None = None  # the squared error of each held-out row
+    predicted: np.ndarray | None = None  # (outputs, held rows), unless it is a student of the islands' average
 
     @property
     def error(self) -> float:
@@ -34,12 +38,28 @@ class Outcome:
     held_predictions: np.ndarray  # (outputs, held rows)
     stop_reason: str = ""
 
+    def own_predictions(self, task: Task) -> Iterator[np.ndarray]:
+        """Each member's, for the held-out rows.
+
+        Students learned from an average that had seen every row. Theirs take back their share, by size, of what the
+        chosen network gained from that.
+        """
+        rows, loss, chosen = task.rows.take(self.held_rows), task.spec.loss, self.chosen.chromosome
+        gain = None
+        for member in self.front:
+            if member is self.chosen or member.predicted is not None:
+                yield self.held_predictions if member is self.chosen or member.predicted is None else member.predicted
+                continue
+            if gain is None:
+                gain = loss.scores(loss.mean(outputs(chosen, rows))) - loss.scores(self.held_predictions)
+            yield loss.mean(outputs(member.chromosome, rows) - min(member.chromosome.units / chosen.units, 1) * gain)
+
 
 def judged(chromosome: Chromosome, predicted: np.ndarray, rows: Rows) -> Member:
     squares = np.square(predicted - rows.targets)
     # Against probabilities, this is the chance of a mistake beyond what their own best guess would make.
     missed = rows.targets.max(axis=0) - rows.targets[predicted.argmax(axis=0), np.arange(len(rows))]
-    return Member(chromosome, rows.mean(squares), float(rows.mean(missed)), squares.mean(axis=0))
+    return Member(chromosome, rows.mean(squares), float(rows.mean(missed)), squares.mean(axis=0), predicted)
 
 
 def akaike(genes_per_row: float) -> float:

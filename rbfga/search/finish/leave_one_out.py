@@ -3,6 +3,7 @@
 import numpy as np
 
 from rbfga.core import work
+from rbfga.core.losses import LOGISTIC, OwnLoss
 from rbfga.search.finish import front
 from rbfga.search.finish.front import Outcome
 from rbfga.search.refine.readout import read_out
@@ -49,11 +50,16 @@ def settled(chromosome: Chromosome, task: Task, folds: list[Fold] | None, fitted
         rows = task.rows.take(held)
         residuals = rows.targets - np.hstack([_held_outputs(chromosome, task, fold) for fold in folds])
     # Stretching the residuals of one-hot targets would turn narrow wins into mistakes.
-    share = min(fitted_genes / len(task.rows), 0.8) * spec.loss.is_squared
+    share = min(fitted_genes / len(task.rows), 0.8) * (spec.loss is not LOGISTIC)
     predicted = spec.loss.mean(spec.loss.sharpness * (rows.targets - residuals * np.sqrt(front.akaike(share))))
     if not spec.loss.is_squared and (cut := len(sample) // 5) >= tuning.FEWEST_ROWS // 3:
         read_out(chromosome, sample.take(slice(cut, None)), spec, sample.take(slice(cut)))  # chooses its ridge
+    if isinstance(spec.loss, OwnLoss):  # those residuals are least squares', so they move as the fit does
+        fit_weights(chromosome, task.rows, spec.bias)
+        predicted = predicted - outputs(chromosome, rows)
     read_out(chromosome, task.rows, spec)
+    if isinstance(spec.loss, OwnLoss):
+        predicted += outputs(chromosome, rows)
     member = front.judged(chromosome, predicted, rows)
     return Outcome([member], member, held, predicted)
 

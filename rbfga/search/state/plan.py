@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from rbfga import limits
+from rbfga.core.losses import LOGISTIC
 from rbfga.dense.race import seconds_needed
 from rbfga.dense.runs import Fixed, Runs
 from rbfga.search.state import tuning
@@ -92,7 +93,7 @@ def entrants(runs: Runs, fixed: Fixed, spec: Spec, budget: Budget, most_units: i
         if suits and (is_asked or (is_free and is_timely)):
             return Entrants("Shared genes: by marginal likelihood.", True, dense_is_asked_for=is_asked)
         return Entrants()
-    if spec.method.averaged_breeding is None or not spec.uses("dense"):
+    if spec.method.averaged_breeding is None or not spec.uses("dense") or not spec.loss.is_squared:
         return Entrants()
     # Without a clock, the compact search gives most of its work back if it loses.
     seconds = 0.6 * budget.total / budget.workers if budget.timed else 2.5 * budget.total
@@ -183,7 +184,7 @@ def make_plan(profile: Profile, spec: Spec, budget: Budget) -> Plan:
         reasons.append(f"Refinement: {first_order} under noise; otherwise Levenberg-Marquardt.")
     if profile.filled_rows:
         reasons.append(f"Gaps: {profile.filled_rows} rows added from an interpolant that is far more accurate.")
-    labels = not spec.loss.is_squared
+    labels = spec.loss is LOGISTIC
     audited = bool(breeding.refinements) and rows < tuning.AUDITED_ROWS[labels] and (objection is None or labels)
     if audited:
         reasons.append("Held out: a quarter of the rows; only half of those guide the search.")

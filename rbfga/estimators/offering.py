@@ -1,0 +1,91 @@
+"""The search's front as networks, each with the errors and the predictions that were its own on held-out rows."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rbfga.estimators import trust
+from rbfga.estimators.holes import with_holes
+from rbfga.estimators.standings import Held, Standings, on_users_scale
+from rbfga.network.model import RBFNetwork
+from rbfga.search.finish.front import Outcome
+
+RESIDUAL_VALUES = 100_000  # of all the front's networks together
+FEWEST_RESIDUALS = 2000
+SKILL = 2.0  # in standard errors: a classifier that beats the commonest class by this much may claim half of that
+
+
+def offered(fitting: Any, outcome: Outcome, optimism: float) -> Standings:
+    """Of a `Fitting`. A warm start's `optimism` multiplies an RMSE, and adds to a share misclassified."""
+    scaling, columns, trend = fitting.scaling, fitting.columns, fitting.preparation.trend
+    used = np.unique(np.concatenate([one.chromosome.traits.input_map.positions for one in outcome.front]))
+    inputs = tuple(scaling.kept[used].tolist()) if trend is None else trend.group.input_map.inputs
+    coverage = with_holes(trust.cover(columns, fitting.sample.weights, scaling.offset, scaling.scale, inputs), columns)
+    bare = [replace(fitting.bare_network(member.chromosome), coverage=coverage) for member in outcome.front]
+    measured = _regressors if fitting.targets.classes is None else _classifiers
+    with np.errstate(all="ignore"):
+        pairs = list(measured(fitting, outcome, list(map(fitting.relevance.marked, bare)), optimism))
+    unknown: dict[str, Any] = {} if len(fitting.task.rows) > 1 else {"held_out_error": None, "target_errors": None}
+    front = tuple(replace(network, **unknown) for network, _ in pairs)
+    chosen = front[[member is outcome.chosen for member in outcome.front].index(True)]
+    return Standings(front, chosen, {network.n_centers: held for network, held in pairs})
+
+
+def _regressors(
+    fitting: Any, outcome: Outcome, networks: list[RBFNetwork], optimism: float
+) -> Iterator[tuple[RBFNetwork, Held]]:
+    """The networks pass for further outputs of one, so that the work on the rows is done once."""
+    task, held, coverage = fitting.task, fitting.runs.take(outcome.held_rows), networks[0].coverage
+    assert coverage is not None
+    spread, predicted = (
+        np.where(fitting.target_spread > 0, fitting.target_spread, 1.0),
+        np.array([*outcome.own_predictions(task)]),
+    )
+    sums = task.target_offset + task.target_scale * predicted + fitting.preparation.tail(held.columns)
+    once = np.sort(np.unique(outcome.held_rows, return_index=True)[1])
+    once = once[: max(RESIDUAL_VALUES // predicted[..., 0].size, FEWEST_RESIDUALS)]
+    rows = task.rows.take(outcome.held_rows[once])
+    residuals = predicted[..., once] - rows.targets
+    errors = trust.local_errors(
+        coverage,
+        held.columns[:, once],
+        np.vstack(sums[..., once]),
+        np.vstack(residuals * task.target_scale / spread[:, None]),
+        np.tile(spread, len(networks)),
+    )
+    for place, (network, member) in enumerate(zip(networks, outcome.front, strict=True)):
+        own = errors.of_outputs(place * len(spread), (place + 1) * len(spread))
+        ratio = np.minimum(member.errors / (rows.mean(np.square(residuals[place])) + 1e-300), 1e200)
+        network = replace(
+            network,
+            errors=replace(own, local=own.local * optimism * np.sqrt(ratio)),
+            held_out_error=optimism * task.rmse(member.errors),
+            target_errors=optimism * task.target_scale[:, 0] * member.errors**0.5 if len(spread) > 1 else None,
+        )
+        network, predictions = on_users_scale(network, sums[place], held)
+        yield network, Held(outcome.held_rows, predictions)
+
+
+def _classifiers(
+    fitting: Any, outcome: Outcome, networks: list[RBFNetwork], optimism: float
+) -> Iterator[tuple[RBFNetwork, Held]]:
+    """Class weights guide the fit, but the errors are those of rows as they come."""
+    task, rows, weights = fitting.task, outcome.held_rows, fitting.sample.weights
+    truth = task.rows.targets.argmax(axis=0)
+    plain = weights if fitting.class_factors is None else weights / fitting.class_factors[truth].clip(1e-300)
+    base_rate, count = 1 - np.bincount(truth, plain).max() / plain.sum(), len(np.unique(rows))
+    for network, member, chances in zip(networks, outcome.front, outcome.own_predictions(task), strict=True):
+        missed = chances.argmax(axis=0) != truth[rows]
+        mistakes = member.mistakes + np.average(missed, weights=plain[rows]) - np.average(missed, weights=weights[rows])
+        error = earned(float(np.clip(mistakes + optimism, 0, 1)), base_rate, count)
+        held = Held.of_classes(rows, chances, truth[rows], plain[rows], fitting.targets.classes)
+        yield replace(network, held_out_error=error), held
+
+
+def earned(mistakes: float, base_rate: float, rows: int) -> float:
+    """The share misclassified, drawn toward that of always naming the commonest class where luck could explain it."""
+    lead = max(base_rate - mistakes, 0.0)
+    certainty = (lead**2 * rows / max(base_rate * (1 - base_rate), 1e-12) / SKILL**2) ** 2
+    return mistakes + lead / (1 + certainty)
