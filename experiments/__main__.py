@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from joblib import effective_n_jobs
 from typer import Argument, Option
 
-from experiments import ablation, bases, few_runs, ga_vs_kmeans, initialisation, mlp, optimisers, peers, size
+from experiments import ablation, bases, few_runs, ga_vs_kmeans, gradients, initialisation, mlp, optimisers, peers, size
 from experiments.launching import launch
 from experiments.page import publish
 from experiments.scope import Scope, load_tables
@@ -27,6 +27,7 @@ EXPERIMENTS: dict[str, Any] = {
     "ablation": ablation,
     "peers": peers,
     "few-runs": few_runs,
+    "gradients": gradients,
 }
 ROOT = Path(__file__).resolve().parents[1]
 RESULTS = ROOT / "results"

@@ -49,8 +49,15 @@ SIMULATORS: dict[str, tuple[Callable[[np.ndarray], np.ndarray], tuple[tuple[floa
 }
 
 
-def latin(inputs: int, runs: int) -> np.ndarray:
-    return qmc.LatinHypercube(inputs, seed=0).random(runs)
+def gradients(name: str, X: np.ndarray) -> np.ndarray:
+    """By central differences, which stand in for an adjoint."""
+    function, ranges = SIMULATORS[name]
+    steps = np.diag(1e-6 * np.ptp(ranges, axis=1))
+    return np.transpose([(function(X + step) - function(X - step)) / (2 * step.sum()) for step in steps])
+
+
+def latin(inputs: int, runs: int, seed: int = 0) -> np.ndarray:
+    return qmc.LatinHypercube(inputs, seed=seed).random(runs)
 
 
 def factorial(inputs: int, levels: tuple[float, ...] = (0, 0.5, 1)) -> np.ndarray:

@@ -6,4 +6,5 @@ CATEGORIES = 500  # in one column
 CLASSES = 500
 UNITS = 4_096
 DENSE_UNITS = 5_000  # that a fit chooses by itself
+GRADIENT_SITES = 5_000  # rows and their derivatives together
 MODEL_FILE_BYTES = 256 * 2**20

@@ -18,11 +18,12 @@ from rbfga.cli.front import front
 from rbfga.cli.options import with_option_groups
 from rbfga.cli.plot import plot
 from rbfga.cli.predict import predict
+from rbfga.cli.score import score
 from rbfga.cli.study import study
 from rbfga.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (fit, predict, compare, study, front, plot, export, explore):
+for command in (fit, predict, score, compare, study, front, plot, export, explore):
     app.command()(with_option_groups(command))
 
 

@@ -1,6 +1,7 @@
 """Simple models that a fit has to beat, scored on rows that they did not see."""
 
 import warnings
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 from rbfga.network.encoding import Encoding
 from rbfga.network.model import RBFNetwork
+from rbfga.network.posterior import known_together
 from rbfga.tables import Dataset
 
 LINEAR = "Linear model"
@@ -55,15 +57,20 @@ def baseline_errors(
         return {}
     splitter = splitter or (KFold(folds, shuffle=True, random_state=0) if groups is None else GroupKFold(folds))
     splits = list(splitter.split(X, y, groups))
+    blocks: list[Any] = known_together(~np.isnan(y)) if y.ndim > 1 else [(np.arange(count), slice(None))]
 
     def error(model: Any) -> float:
         losses = []
-        for train, test in splits:
-            if len(np.unique(y[train], axis=None if classify else 0)) == 1:  # nothing to learn, which some refuse
-                predicted = y[train[:1]]
+        for (rows, outputs), (train, test) in product(blocks, splits):
+            train, test, own = np.intersect1d(train, rows), np.intersect1d(test, rows), y[..., outputs]
+            if not len(train) or not len(test):
+                continue
+            if len(np.unique(own[train], axis=None if classify else 0)) == 1:  # nothing to learn, which some refuse
+                predicted = own[train[:1]]
             else:
-                predicted = make_pipeline(StandardScaler(), clone(model)).fit(X[train], y[train]).predict(X[test])
-            losses.append(predicted != y[test] if classify else (predicted - y[test]) ** 2)
+                predicted = make_pipeline(StandardScaler(), clone(model)).fit(X[train], own[train]).predict(X[test])
+            truth, predicted = own[test], predicted.reshape(-1, *own.shape[1:])
+            losses.append((predicted != truth if classify else (predicted - truth) ** 2).ravel())
         mean = float(np.concatenate(losses).mean())
         return mean if classify else mean**0.5
 

@@ -1,6 +1,6 @@
 """Loading DATA, which is a file or a built-in problem. This imports pandas, so commands import it as they run."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -47,12 +47,18 @@ def load_table(source: str, reading: Reading, known_names: Collection[str] = (),
 
 
 def load_dataset(
-    source: str, columns: Columns, reading: Reading, groups: str | None = None, earlier: RBFNetwork | None = None
+    source: str,
+    columns: Columns,
+    reading: Reading,
+    groups: str | None = None,
+    earlier: RBFNetwork | None = None,
+    gradients: Sequence[str] = (),
+    partial_rows: bool = False,
 ) -> Dataset:
     """DATA as inputs and targets for a fit, which may go on from an `earlier` network. Says what was understood."""
     table = load_table(source, reading, earlier.inputs if earlier else ())
     if earlier is not None:
-        columns, table = _columns_of(earlier, table, columns), _as_remembered(table, earlier)
+        columns, table = _columns_of(earlier, table, columns, gradients), _as_remembered(table, earlier)
     dataset = select(
         table,
         columns.target or (),
@@ -61,22 +67,25 @@ def load_dataset(
         categorical=columns.categorical or (),
         keep=columns.keep or (),
         groups=groups,
+        gradients=gradients,
+        partial_rows=partial_rows,
     )
     note(dataset.summary())
     return dataset if earlier is None else _as_fitted(dataset, earlier, table)
 
 
-def _columns_of(network: RBFNetwork, table: Table, given: Columns) -> Columns:
+def _columns_of(network: RBFNetwork, table: Table, given: Columns, gradients: Sequence[str]) -> Columns:
     """The choice of columns that the network was fitted with. Options may repeat that choice, but not change it."""
     inputs, targets = ([table.find(name).name for name in names] for names in (network.inputs, network.targets))
     task = "regression" if network.classes is None else "classification"
-    wanted, ignored = ([table.find(name).name for name in names or ()] for names in (given.target, given.ignore))
+    wanted, ignored = ([one.name for one in table.find_all(names or ())] for names in (given.target, given.ignore))
     if wanted not in ([], targets) or given.task not in ("auto", task) or set(ignored) & set(inputs):
         raise InputError(
             f"--resume keeps the model's inputs, its task ({task}) and its target ({', '.join(map(repr, targets))}). "
             "Leave out --target, --ignore and --task, or fit afresh."
         )
-    unused = [name for name in table.names if name not in inputs + targets]
+    used = {*inputs, *targets, *(column.name for column in table.find_all(gradients))}
+    unused = [name for name in table.names if name not in used]
     return Columns(targets, unused, list(_levels(network)), inputs, task)
 
 
@@ -125,15 +134,35 @@ def copied(column: Column) -> pd.Series:
     return pd.Series(pd.arrays.ArrowExtensionArray(cells))
 
 
-def load_examples(source: str, reading: Reading, network: RBFNetwork) -> tuple[pd.DataFrame, np.ndarray]:
-    """The rows of DATA that have a target, as the network takes and gives them."""
-    table = load_table(source, reading, network.inputs)
+def named_gradients(dataset: Dataset) -> pd.DataFrame | None:
+    """Columns whose names do not say what they are come in the order of the targets, and of the numeric inputs."""
+    from rbfga.estimators.gradients import SPELLINGS, meant
+
+    frame, inputs = dataset.gradients, [str(name) for name, values in dataset.X.items() if values.dtype == float]
+    if frame is None or any(meant(label, dataset.targets, inputs) for label in frame):
+        return frame
+    names = [SPELLINGS[0].format(target, name) for target in dataset.targets for name in inputs]
+    if len(names) != frame.shape[1]:
+        raise InputError(
+            f"--gradient gives {frame.shape[1]} column(s) for {len(names)} derivative(s). Give them all, in order, "
+            f"or name each as in {SPELLINGS[0].format(dataset.targets[0], dataset.X.columns[0])!r}."
+        )
+    pairs = [f"{given!r} is {name!r}" for given, name in zip(frame, names, strict=True)]
+    note(f"Gradients, by their order: {', '.join(pairs[:12])}{', ...' * (len(pairs) > 12)}")
+    return frame.set_axis(names, axis=1)
+
+
+def load_examples(
+    source: str, reading: Reading, network: RBFNetwork, to_test: bool = False
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """The rows of DATA that have a target, as the network takes them. `to_test` takes a problem's test rows."""
+    table = load_table(source, reading, network.inputs, to_test and builtin_problem(source) is not None)
     classes, names = _classes(network), [*network.inputs, *network.targets]
     frame = match(table, names, _levels(network) | classes, named=network.encoding.named, notations=_notations(network))
-    frame = frame.dropna(subset=list(network.targets))
+    frame = frame.dropna(subset=list(network.targets), how="all")
     for line in table.notes:
         note(line)
     if frame.empty:
-        raise InputError(f"No row of {source} has a value for {network.targets[0]!r}. Give other rows, or no DATA.")
+        raise InputError(f"No row of {source} has a value for {network.targets[0]!r}. Give rows that have.")
     y = frame[list(network.targets)].to_numpy()
     return frame[list(network.inputs)].reset_index(drop=True), y[:, 0] if network.flat or classes else y

@@ -52,6 +52,9 @@ def fit(
         bool,
         Option("--shuffle", help="Hold out random rows, whatever is found or was done before."),
     ] = False,
+    gradient: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Fit to these derivatives too, such as 'd*'. Repeatable.")
+    ] = None,
     *,
     columns: Columns,
     settings: Settings,
@@ -62,7 +65,7 @@ def fit(
     import pandas as pd
 
     from rbfga.cli.checkpoints import Checkpoints
-    from rbfga.cli.data import load_dataset
+    from rbfga.cli.data import load_dataset, named_gradients
     from rbfga.estimators.remembering import remembered
     from rbfga.network.storage import ModelFile
 
@@ -74,7 +77,10 @@ def fit(
     default = resume.with_name(f"{resume.stem}-resumed.json") if resume else Path("model.json")
     output = Output.checked(out, default, data, resume or data)
     folder = plotting.folder(output.path, data, resume or data)
-    dataset = load_dataset(data, columns, reading, groups, earlier.network if earlier else None)
+    dataset = load_dataset(
+        data, columns, reading, groups, earlier.network if earlier else None, gradient or (), partial_rows=True
+    )
+    dataset = replace(dataset, gradients=named_gradients(dataset))
 
     model = _estimator(dataset, resume)
     model.set_params(**settings.parameters(model.get_params(deep=False)))
@@ -178,7 +184,7 @@ def _search(model: Any, dataset: "Dataset", groups: Any, scheduler: str | None, 
             update(record.progress, f"{record.phase}: {record.units} units, training RMSE {record.train_rmse:.4g}")
 
         model.set_params(search=replace(model.search, callback=show))
-        model.fit(dataset.X, dataset.y, groups=groups)
+        model.fit(dataset.X, dataset.y, groups=groups, gradients=dataset.gradients)
 
 
 def _report(model: Any, saved: "ModelFile", dataset: "Dataset", folder: PlotFolder | None) -> None:

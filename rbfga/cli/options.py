@@ -41,8 +41,13 @@ def workers(jobs: int | None, scheduler: str | None = None) -> int:
     return jobs or (-1 if scheduler else min(cpu_count(), MOST_DEFAULT_JOBS))
 
 
+def check_level(level: float | None) -> None:
+    if level is not None and not 0 < level < 1:
+        raise InputError(f"--interval takes a share between 0 and 1, not {level:g}. For 90%, give 0.9.")
+
+
 def _column_option(help: str) -> Any:
-    return Option(metavar="COLUMN", help=help, rich_help_panel="Columns (by name, or by position from 1)")
+    return Option(metavar="COLUMN", help=help, rich_help_panel="Columns (a name, a position from 1, 3:8 or 'y*')")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from rbfga.cli.console import note
-from rbfga.cli.options import DataSource, FrontPoint, ModelPath, Reading
+from rbfga.cli.options import DataSource, FrontPoint, ModelPath, Reading, check_level
 from rbfga.errors import InputError
 from rbfga.files import check_writable
 
@@ -44,14 +44,13 @@ def predict(
     network = saved.with_centers(centers) if centers else saved.network
     if network.classes is not None and (std or interval is not None):
         raise InputError("A classifier gives probabilities, and no --std or --interval. Leave the option out.")
-    if interval is not None and not 0 < interval < 1:
-        raise InputError(f"--interval takes a share between 0 and 1, not {interval:g}. For 90%, give 0.9.")
+    check_level(interval)
     out = None if out == Path("-") else out
     if out:
         check_writable(out, model, data)
 
     table = load_table(data, reading, network.inputs, to_predict=True)
-    copies = {column.name: copied(column) for column in map(table.find, copy or ())}
+    copies = {column.name: copied(column) for column in table.find_all(copy or ())}
     X = model_inputs(table, network)
     for line in table.notes:
         note(line)

@@ -13,14 +13,14 @@ MOST_INPUTS_SHOWN = 20
 MOST_TARGETS_SHOWN = 20
 MOST_FINDINGS = 8
 MOST_LINES = 30
-FINDINGS = ("Rows:", "Categories:", "Inputs:")  # the lines of a plan that are about the data
+FINDINGS = ("Rows:", "Categories:", "Inputs:", "Gradients:")  # the lines of a plan that are about the data
 
 
 def _error_heading(network: "RBFNetwork") -> str:
     return "Held-out RMSE" if network.classes is None else "Held-out error rate"
 
 
-def _error_text(network: "RBFNetwork", error: float | None) -> str:
+def error_text(network: "RBFNetwork", error: float | None) -> str:
     if error is None:
         return "not measured"
     if network.classes is not None:
@@ -64,7 +64,7 @@ def show_classes(log_loss: float | None, recalls: Mapping[Any, float]) -> None:
 
 def show_errors(network: "RBFNetwork", baselines: Mapping[str, float]) -> None:
     errors = {f"{network.n_centers}-unit RBF network": network.held_out_error, **baselines}
-    rows = [(name, _error_text(network, error)) for name, error in errors.items()]
+    rows = [(name, error_text(network, error)) for name, error in errors.items()]
     show_table(["Model", _error_heading(network)], rows, left=[0])
     if network.target_errors is not None:
         say()
@@ -76,7 +76,7 @@ def _show_targets(network: "RBFNetwork") -> None:
     for target, error in list(network.error_by_target.items())[:MOST_TARGETS_SHOWN]:
         leading = sorted(relevance[target].items(), key=lambda item: -item[1])[:3]
         inputs = ", ".join(f"{name} {share:.0%}" for name, share in leading if share >= 0.005)
-        rows.append((target, _error_text(network, error), inputs))
+        rows.append((target, error_text(network, error), inputs))
     show_table(["Target", _error_heading(network), "Most relevant"], rows, left=[0, 2])
     if len(network.targets) > len(rows):
         say(f"The model file has the other {len(network.targets) - len(rows)} target(s).")
@@ -86,7 +86,7 @@ def show_front(saved: "ModelFile") -> None:
     rows = [
         (
             network.n_centers,
-            _error_text(network, network.held_out_error),
+            error_text(network, network.held_out_error),
             f"{network.n_parameters:,}",
             "<- chosen" * (network.n_centers == saved.network.n_centers),
         )

@@ -33,6 +33,7 @@ class Settings:
     warp: Annotated[str | None, _option("auto", "NAME", "The inputs' scale: none, log, or a=log,b=none.")] = None
     loss: Annotated[str | None, _option("auto", "NAME", "auto leaves out wild targets; squared keeps them.")] = None
     class_weight: Annotated[str | None, _option(False, "WEIGHTS", "balanced, or by class: ill=5,well=1.")] = None
+    period: Annotated[list[str] | None, _option(False, "INPUT=P", "An input repeats: angle=360. Repeatable.")] = None
     scale: Annotated[bool | None, _option("scale", None, "Whether inputs are standardised.")] = None
     max_time: Annotated[float | None, _option(False, "SECONDS", "Stop then, with the best so far.")] = None
     effort: Annotated[float | None, _option("1", "FACTOR", "Multiplies the search's work.")] = None
@@ -60,6 +61,7 @@ class Settings:
             "warp": self.warp and _pairs_or_word(self.warp),
             "loss": self.loss,
             "class_weight": self.class_weight and _pairs_or_word(self.class_weight),
+            "periods": self.period and dict(map(_period, self.period)),
             "scale": self.scale,
             "max_time": self.max_time,
             "n_jobs": workers(self.jobs, self.scheduler),
@@ -72,6 +74,13 @@ class Settings:
         if self.effort is not None:  # a remembered time or number of generations would leave it without effect
             held |= {"search": replace(held["search"], effort=self.effort, generations=None), "max_time": None}
         return held | {name: value for name, value in given.items() if value is not None}
+
+
+def _period(text: str) -> tuple[str, float]:
+    name, _, number = text.rpartition("=")
+    if not name.strip() or not isinstance(period := _numbers_or_word(number), float):
+        raise InputError(f"--period takes an input and its period, such as angle=360, not {text!r}.")
+    return name.strip(), period
 
 
 def _pairs_or_word(text: str) -> str | dict[str, str]:

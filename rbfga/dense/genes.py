@@ -1,7 +1,7 @@
 """The shared genes as one vector, and what is believed of them before the targets are seen.
 
 For d inputs they are d log radii, d bends, d squashes, and the logarithms of three variances: the linear tail's,
-the quadratic tail's, and the nugget.
+the quadratic tail's, and the nugget. A fit to gradients has a fourth, the slopes' nugget.
 """
 
 import math
@@ -33,16 +33,18 @@ class Form:
     input_map: InputMap
     link: Link
     nugget: float
+    slope_nugget: float = 0.0
 
 
 def split(genes: np.ndarray) -> tuple[np.ndarray, ...]:
     """Views of the log radii, the bends, the squashes and the log variances."""
-    return *genes[:-3].reshape(3, -1), genes[-3:]
+    shared = 3 * (len(genes) // 3 - 1)
+    return *genes[:shared].reshape(3, -1), genes[shared:]
 
 
 def kernel_of(basis: Basis, genes: np.ndarray) -> Kernel:
     """A radius gene is a length scale as kriging states it: exp(-r^2 / 2) for the Gaussian."""
-    linear, quadratic = (math.exp(gene) * (gene > ABSENT / 2) for gene in genes[-3:-1])
+    linear, quadratic = (math.exp(gene) * (gene > ABSENT / 2) for gene in split(genes)[3][:2])
     return Kernel(basis, np.exp(split(genes)[0]) * _stretch(basis), linear, quadratic)
 
 
@@ -65,7 +67,7 @@ def warp(points: np.ndarray, genes: np.ndarray) -> tuple[np.ndarray, ...]:
     a, b, sign = _warp_terms(genes)
     z = np.vstack([points, -np.ones_like(a), np.ones_like(a)])
     top = (a * a + b * b) * z + a
-    bent, root = np.arcsinh(top / b), np.hypot(top, b)
+    bent, root = np.arcsinh(top / b), np.sqrt(top * top + b * b)
     by_a, by_b, span = (2 * a * z + 1) / root, (2 * b * z - top / b) / root, bent[-1] - bent[-2]
     u = (2 * bent[:-2] - bent[-1] - bent[-2]) / span
     changes = (1 - a * a) * by_a - 2 * a * b * by_b, (1 - a * a) * sign * by_b
@@ -84,8 +86,10 @@ class Genome:
         self.runs, self.fixed, inputs, levels = runs, fixed, runs.inputs, runs.pattern.levels
         logs = np.log(np.where(runs.can_be_logged[:, None], runs.columns[inputs], 1))
         self.log_bend = np.ptp(logs, axis=1).clip(0, 20) / 2
-        self.step = np.r_[np.ones(len(inputs)), np.full(2 * len(inputs), 0.3), 3, 3, 4]  # each gene's natural scale
-        self.free = fixed.warped("auto", inputs) & runs.is_number[inputs] & (fixed.radii is None)
+        self.nuggets = 1 + (runs.unit_slopes is not None)
+        # Each gene's natural scale.
+        self.step = np.r_[np.ones(len(inputs)), np.full(2 * len(inputs), 0.3), 3, 3, [4] * self.nuggets]
+        self.free = fixed.warped("auto", inputs) & runs.is_straight[inputs] & (fixed.radii is None)
         # A few levels cannot show a warp: it would fit the level that is held out, and fool that test.
         self.rigid, self.geometric = np.zeros((2, len(inputs)), bool)
         self.narrowest = np.full(len(inputs), -5.0)
@@ -98,7 +102,8 @@ class Genome:
     def start(self, link: Link) -> np.ndarray:
         """Inputs are bent as far as the link bends the target, so that a power law starts as a plane."""
         count, bent = len(self.log_bend), {"identity": 0, "sqrt": 0.5, "log": 1}[link.name]
-        return np.r_[np.full(count, math.log(count) / 2), bent * self.log_bend, np.full(count, WARP_SCALE), -2, -3, -7]
+        radii, squashes = np.full(count, math.log(count) / 2), np.full(count, WARP_SCALE)
+        return np.r_[radii, bent * self.log_bend, squashes, -2, -3, [-7] * self.nuggets]
 
     def bounds(self, link: Link, basis: Basis) -> np.ndarray:
         """(genes, 2). They meet where a gene is pinned."""
@@ -123,7 +128,7 @@ class Genome:
             bounds[-2] = SPLINE_TAIL
         if fixed.interpolates:
             bounds[-1] = ABSENT
-        return bounds
+        return np.vstack([bounds[:-1], *[bounds[-1]] * self.nuggets])
 
     def prior(self, genes: np.ndarray) -> tuple[float, np.ndarray]:
         """Minus the log prior, and its gradient.
@@ -137,10 +142,11 @@ class Genome:
         mixed, (squashed, by_squash), root = -np.logaddexp(-plain, -logged), _student(squash), np.hypot(1, t)
         by_bend = by_plain * np.exp(mixed - plain) + by_logged * np.exp(mixed - logged)
         value = (root + mixed + squashed).sum() + tails @ tails / 2
-        return value, np.concatenate([t / root / 1.5, by_bend, by_squash, tails / 4, [0]])
+        return value, np.concatenate([t / root / 1.5, by_bend, by_squash, tails / 4, [0] * self.nuggets])
 
     def form(self, link: Link, basis: Basis, genes: np.ndarray) -> Form:
         (a, b, _), box, (_, bend, squash, variances) = _warp_terms(genes), self.runs.box, split(genes)
         reach = box.scale / (a * a + b * b) * ((bend != 0) | (squash != 0))
         input_map = InputMap.spanning(self.runs.columns, self.runs.inputs, box.offset - a * reach, b * reach)
-        return Form(kernel_of(basis, genes), input_map, link, math.exp(variances[2]) * (not self.fixed.interpolates))
+        nuggets = (math.exp(gene) * (not self.fixed.interpolates) for gene in variances[2:])
+        return Form(kernel_of(basis, genes), input_map, link, *nuggets)

@@ -10,8 +10,9 @@ from scipy.optimize import minimize
 
 from rbfga.core.bases import GAUSSIAN, INVERSE_QUADRATIC, Basis
 from rbfga.core.link import IDENTITY, Link
+from rbfga.dense import hermite, likelihood
 from rbfga.dense.genes import Form, Genome, split
-from rbfga.dense.likelihood import PATCH, PATCHES, WHOLE, misfit, tuning_blocks
+from rbfga.dense.likelihood import PATCH, PATCHES, WHOLE
 from rbfga.dense.runs import Fixed, Runs
 from rbfga.dense.solving import error_on_patterns
 
@@ -43,9 +44,10 @@ class Rival:
 class Race:
     def __init__(self, runs: Runs, fixed: Fixed, deadline: float = math.inf) -> None:
         self.runs, self.genome, self.deadline, self.evaluations = runs, Genome(runs, fixed), deadline, 0
-        self.blocks, self.links = tuning_blocks(runs), fixed.links(runs.targets)
+        self.likelihood = likelihood if runs.unit_slopes is None else hermite
+        self.blocks, self.links = self.likelihood.tuning_blocks(runs), fixed.links(runs.targets)
         self.bases = BASES if fixed.basis is None else {fixed.basis: 0.0}
-        self.is_judged = bool(runs.pattern.lines or runs.pattern.coarse) and len(runs) <= JUDGED_ROWS
+        self.is_judged = bool(runs.pattern.lines or runs.pattern.coarse) and len(runs.sources) <= JUDGED_ROWS
         power = np.linalg.svd(np.nan_to_num(runs.standardised(IDENTITY)[0]), compute_uv=False) ** 2 + 1e-300
         self.evidence = power.sum() / power.max()  # outputs that move together count once against the prior
 
@@ -84,10 +86,10 @@ class Race:
 
     def _refined(self, link: Link, basis: Basis, genes: np.ndarray, evaluations: int = HEAT) -> Rival:
         runs, genome, best = self.runs, self.genome, Rival(math.inf, link, basis, genes)
-        targets, _, spread = runs.standardised(link)
+        targets, _, spread = runs.observed(link)
         slopes, count = link.log_slope(runs.targets).T - np.log(spread), sum(len(rows) for rows, _ in self.blocks)
         judged = len(np.unique(np.concatenate([outputs for _, outputs in self.blocks])))
-        jacobian = sum(slopes[rows][:, outputs].sum() for rows, outputs in self.blocks) / judged
+        jacobian = sum(slopes[runs.sources[rows]][:, outputs].sum() for rows, outputs in self.blocks) / judged
 
         def objective(steps: np.ndarray) -> tuple[float, np.ndarray]:
             nonlocal best
@@ -96,7 +98,7 @@ class Race:
             self.evaluations += 1
             genes = steps * genome.step
             try:
-                value, gradient, spent = misfit(genes, basis, runs, targets, self.blocks)
+                value, gradient, spent = self.likelihood.misfit(genes, basis, runs, targets, self.blocks)
             except np.linalg.LinAlgError:
                 return 1e3, 0 * steps
             penalty, pull = genome.prior(genes)

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from rbfga.core.bases import Basis
 from rbfga.core.input_map import InputMap
-from rbfga.core.link import LINKS, Link
+from rbfga.core.link import IDENTITY, LINKS, Link
 from rbfga.dense.patterns import Pattern
-from rbfga.network.posterior import known_together
+from rbfga.network.posterior import Sites, known_together
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,17 @@ class Fixed:
         return [Link(name) for name in (LINKS if np.nanmin(targets) > 0 else LINKS[:1])]
 
 
+class Slopes(NamedTuple):
+    """Derivatives of the targets, each at one row and along one input."""
+
+    rows: np.ndarray  # (slopes,)
+    directions: np.ndarray  # (features, slopes): how fast the features move with that input
+    values: np.ndarray  # (outputs, slopes); NaN is a gap
+
+    def keeping(self, kept: np.ndarray) -> "Slopes | None":
+        return Slopes(*(part[..., kept] for part in self)) if kept.any() else None
+
+
 @dataclass(frozen=True, eq=False)
 class Runs:
     """In the user's units, in random order."""
@@ -40,12 +52,65 @@ class Runs:
     targets: np.ndarray  # (outputs, rows); NaN is a gap
     weights: np.ndarray  # (rows,)
     is_number: np.ndarray  # (features,); the others are indicators
+    circles: tuple[int, ...] = ()  # the features that are a periodic input's cosine; its sine follows
+    slopes: Slopes | None = None
 
     def __len__(self) -> int:
         return len(self.weights)
 
     def take(self, rows: np.ndarray | slice) -> "Runs":
-        return replace(self, columns=self.columns[:, rows], targets=self.targets[:, rows], weights=self.weights[rows])
+        part = replace(self, columns=self.columns[:, rows], targets=self.targets[:, rows], weights=self.weights[rows])
+        if self.slopes is None:
+            return part
+        places = np.full(len(self), -1)
+        places[rows] = range(len(part))
+        moved = self.slopes._replace(rows=places[self.slopes.rows])
+        return replace(part, slopes=moved.keeping(moved.rows >= 0))
+
+    def joined(self, other: "Runs") -> "Runs":
+        rows = {name: np.hstack([vars(self)[name], vars(other)[name]]) for name in ("columns", "targets", "weights")}
+        later = other.slopes and other.slopes._replace(rows=other.slopes.rows + len(self))
+        parts = [np.hstack(part) for part in zip(*filter(None, (self.slopes, later)), strict=True)]
+        return replace(self, **rows, slopes=Slopes(*parts) if parts else None)  # type: ignore[arg-type]
+
+    @cached_property
+    def unit_slopes(self) -> Slopes | None:
+        """The slopes along inputs that vary, with directions of length 1 among the `points`."""
+        if self.slopes is None:
+            return None
+        rows, directions, values = self.slopes
+        lengths = np.hypot.reduce(directions[self.inputs] / self.box.scale[:, None], axis=0, initial=0.0)
+        safe, values = np.where(lengths > 0, lengths, 1), values + 0 * self.targets[:, rows]  # a link needs the target
+        return Slopes(rows, directions / safe, values / safe).keeping((lengths > 0) & ~np.isnan(values).all(axis=0))
+
+    @cached_property
+    def sources(self) -> np.ndarray:
+        """The row of each *site*. The sites are the rows' targets, and then the `unit_slopes`."""
+        return np.r_[np.arange(len(self)), self.unit_slopes.rows if self.unit_slopes else np.arange(0)]
+
+    def sites(self, input_map: InputMap) -> Sites:
+        points, slopes = input_map(self.columns).T, self.unit_slopes
+        if slopes is None:
+            return Sites.of(points)
+        used = input_map.positions
+        directions = slopes.directions[used] / input_map.stretch(self.columns[used][:, slopes.rows])
+        return Sites.of(points, slopes.rows, directions.T)
+
+    def nuggets(self, of_values: float, of_slopes: float) -> np.ndarray:
+        """(sites,)."""
+        return np.where(np.arange(len(self.sources)) < len(self), of_values, of_slopes) / self.shares[self.sources]
+
+    @cached_property
+    def site_blocks(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        return self.blocks if self.unit_slopes is None else known_together(~np.isnan(self.observed(IDENTITY)[0]))
+
+    def observed(self, link: Link) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """As `standardised`, but (sites, outputs)."""
+        (targets, middle, spread), slopes = self.standardised(link), self.unit_slopes
+        if slopes is not None:
+            linked = slopes.values * np.exp(link.log_slope(self.targets[:, slopes.rows]))
+            targets = np.vstack([targets, linked.T / spread])
+        return targets, middle, spread
 
     @cached_property
     def inputs(self) -> np.ndarray:
@@ -63,8 +128,21 @@ class Runs:
         return np.ascontiguousarray(self.box(self.columns).T)
 
     @cached_property
+    def is_straight(self) -> np.ndarray:
+        """(features,): the numbers that have no period. Only they are warped."""
+        return self.is_number & ~np.isin(range(len(self.columns)), np.add.outer(self.circles, (0, 1)))
+
+    def on_circles(self, columns: np.ndarray) -> np.ndarray:
+        """Points between rows, moved to where a periodic input can put them."""
+        columns = columns.copy()
+        for cosine in self.circles:
+            phase = np.arctan2(columns[cosine + 1], columns[cosine])
+            columns[cosine : cosine + 2] = np.cos(phase), np.sin(phase)
+        return columns
+
+    @cached_property
     def can_be_logged(self) -> np.ndarray:
-        return self.is_number[self.inputs] & (self.columns[self.inputs].min(axis=1) > 0)
+        return self.is_straight[self.inputs] & (self.columns[self.inputs].min(axis=1) > 0)
 
     @cached_property
     def pattern(self) -> Pattern:

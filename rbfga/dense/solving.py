@@ -15,6 +15,7 @@ from rbfga.network.posterior import Posterior, Process, factor
 
 LEVEL_SHRINK = 1 / 8  # a held-out level doubles a gap, and a third-order interpolant's error grows eightfold
 FOOLED = 2  # the MSE of whole levels or lines, over that of the same rows left out singly
+SLOPE_WORTH = 0.35  # in rows, as a check on the genes: it says less of what lies between the runs
 PROBES = 256
 LINES = -1  # in place of an input's number
 
@@ -44,29 +45,32 @@ class Solved:
 
 
 class _Block:
-    """The solve for outputs that are known on the same rows."""
+    """The solve for outputs that are known on the same sites. Of those, the `rows` come first."""
 
-    def __init__(self, form: Form, runs: Runs, rows: np.ndarray, targets: np.ndarray) -> None:
-        points = form.input_map(runs.columns[:, rows]).T
-        root = factor(form.kernel(points, points), form.nugget / runs.shares[rows])
-        self.runs, self.rows, self.weights = runs, rows, lapack.dpotrs(root, targets, lower=1)[0]
+    def __init__(self, form: Form, runs: Runs, known: np.ndarray, targets: np.ndarray) -> None:
+        sites, nuggets = runs.sites(form.input_map).take(known), runs.nuggets(form.nugget, form.slope_nugget)
+        root = factor(form.kernel.between(sites, sites), nuggets[known])
+        self.runs, self.rows, self.weights = runs, known[known < len(runs)], lapack.dpotrs(root, targets, lower=1)[0]
         if not form.nugget:  # take the jitter out again, as far as rounding allows
-            K = form.kernel(points, points)
+            K = form.kernel.between(sites, sites)
             for _ in range(3):
                 self.weights += lapack.dpotrs(root, targets - K @ self.weights, lower=1)[0]
         self.inverse = inverse(root)
+        self.places: list[list[int]] = [[] for _ in range(len(runs))]
+        for place, row in enumerate(runs.sources[known]):
+            self.places[row].append(place)
 
     def left_out(self, groups: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Positions, residuals and unit variances, when each group of the runs' rows is left out whole.
+        """Positions, residuals and unit variances, when each group of the runs' rows is left out with its slopes.
 
         With P = K^-1, a group's residuals are P_gg^-1 w_g, and their covariance is P_gg^-1.
         """
-        places = np.full(len(self.runs), -1)
-        places[self.rows] = range(len(self.rows))
-        groups = [places[group][places[group] >= 0] for group in groups]
+        groups = [np.array([place for row in group for place in self.places[row]], int) for group in groups]
         inverses = [np.linalg.pinv(self.inverse[np.ix_(at, at)], 1e-15, hermitian=True) for at in groups]
         residuals = np.vstack([part @ self.weights[at] for part, at in zip(inverses, groups, strict=True)])
-        return np.concatenate(groups), residuals, np.abs(np.concatenate([part.diagonal() for part in inverses]))
+        places, units = np.concatenate(groups), np.abs(np.concatenate([part.diagonal() for part in inverses]))
+        is_row = places < len(self.rows)
+        return places[is_row], residuals[is_row], units[is_row]
 
     def patterns(self) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
         """`left_out` for each input's levels, and for the lines."""
@@ -80,8 +84,8 @@ class _Block:
 
 def error_on_patterns(form: Form, runs: Runs) -> float:
     """The RMSE on whole levels and lines, in the user's units, over the target's spread."""
-    (targets, middle, spread), total = runs.standardised(form.link), 0.0
-    for rows, outputs in runs.blocks[:3]:
+    (targets, middle, spread), total = runs.observed(form.link), 0.0
+    for rows, outputs in runs.site_blocks[:3]:
         try:
             block = _Block(form, runs, rows, y := targets[rows][:, outputs])
         except np.linalg.LinAlgError:
@@ -97,20 +101,21 @@ def solved(form: Form, runs: Runs, groups: Sequence[np.ndarray] = ()) -> Solved:
 
     The variance is the largest of the likelihood's, and of what each kind of leaving out shows.
     """
-    (targets, middle, spread), axes = runs.standardised(form.link), len(form.input_map.inputs)
-    weights, residuals = np.zeros_like(targets), np.full_like(targets, np.nan)
+    (targets, middle, spread), axes = runs.observed(form.link), len(form.input_map.inputs)
+    weights, residuals = np.zeros_like(targets), np.full_like(targets[: len(runs)], np.nan)
     # Between two levels, nothing can be held out at all.
     is_fooled = runs.pattern.is_grid and any(len(levels) == 2 for levels in runs.pattern.levels.values())
     (variance, noise, counts), between = np.zeros((3, len(spread))), np.zeros((axes, len(spread)))
-    for rows, outputs in runs.blocks:
-        block = _Block(form, runs, rows, y := targets[rows][:, outputs])
-        units = 1 / block.inverse.diagonal()
-        own, likely = units[:, None] * block.weights, (block.weights * y).mean(axis=0)
-        if groups:
-            at, misses, unit = block.left_out(groups)
+    for sites, outputs in runs.site_blocks:
+        block = _Block(form, runs, sites, y := targets[sites][:, outputs])
+        rows, units = block.rows, 1 / block.inverse.diagonal()[: len(block.rows)]
+        own, likely = units[:, None] * block.weights[: len(rows)], (block.weights * y).mean(axis=0)
+        if groups or len(sites) > len(rows):
+            at, misses, unit = block.left_out(groups or list(rows[:, None]))
             own[at], units[at] = misses, unit
         scales = [likely, (np.square(own) / units[:, None]).mean(axis=0)]
-        noise[outputs], counts[outputs] = form.nugget * (np.maximum(*scales) if groups else likely), len(rows)
+        noise[outputs] = form.nugget * (np.maximum(*scales) if groups else likely)
+        counts[outputs] = len(rows) + SLOPE_WORTH * (len(sites) - len(rows))
         for axis, at, misses, unit in block.patterns():
             squares = np.square(misses).mean(axis=0)
             scales.append(squares / unit.mean())
@@ -118,17 +123,19 @@ def solved(form: Form, runs: Runs, groups: Sequence[np.ndarray] = ()) -> Solved:
             if axis != LINES:
                 between[axis, outputs] = LEVEL_SHRINK**2 * (squares - np.square(own).mean(axis=0)).clip(0)
         variance[outputs] = np.max(scales, axis=0)
-        weights[np.ix_(rows, outputs)], residuals[np.ix_(rows, outputs)] = block.weights, own
+        weights[np.ix_(sites, outputs)], residuals[np.ix_(rows, outputs)] = block.weights, own
 
     share = (noise / (runs.mean(np.square(residuals.T)) + 1e-300)).clip(0, 1)
     # The genes saw the rows that were left out. About two an input are in play; under noise their priors hold most.
     optimism = 1 + (2 * axes + 3) / counts * (1 - 0.7 * share)
     link = form.link.lifted((residuals * spread * np.sqrt(share)).T)
-    left_out = link.mean((middle + spread * (targets - residuals)).T)
-    gaps = tuple(tuple(np.flatnonzero(np.isnan(values)).tolist()) for values in runs.targets)
+    left_out = link.mean((middle + spread * (targets[: len(runs)] - residuals)).T)
+    gaps = tuple(tuple(np.flatnonzero(np.isnan(values)).tolist()) for values in targets.T)
     kernel, widening = form.kernel, np.square(2 * optimism - 1)
+    nuggets, sources = runs.nuggets(form.nugget, form.slope_nugget), tuple(runs.sources[len(runs) :].tolist())
+    directions = runs.sites(form.input_map).directions[len(runs) :] if sources else None
     posterior = Posterior(
-        kernel.linear, kernel.quadratic, form.nugget / runs.shares, widening * variance, between, gaps
+        kernel.linear, kernel.quadratic, nuggets, widening * variance, between, gaps, sources, directions
     )
     group, bias = _group(form, runs, weights * spread)
     errors, share = optimism * runs.rms(left_out - runs.targets), share * optimism**2
@@ -138,10 +145,20 @@ def solved(form: Form, runs: Runs, groups: Sequence[np.ndarray] = ()) -> Solved:
 
 def _group(form: Form, runs: Runs, weights: np.ndarray) -> tuple[Group, np.ndarray]:
     """The kernel's polynomial terms, summed over the rows, become the tail and a bias."""
-    kernel, u = form.kernel, form.input_map(runs.columns)
+    kernel, u, dipoles = form.kernel, form.input_map(runs.columns), None
+    weights, of_slopes = np.split(weights, [len(runs)])
     linear = kernel.linear / len(u) * u @ weights if kernel.linear else None
     quadratic = kernel.quadratic / len(u) ** 2 * (weights.T[:, None] * u) @ u.T if kernel.quadratic else None
-    group = Group(kernel.basis, form.input_map, u.T, np.tile(kernel.radii, (len(runs), 1)), weights, linear, quadratic)
+    if len(of_slopes):
+        dipoles, directions = np.zeros((*u.T.shape, weights.shape[1])), runs.sites(form.input_map).directions
+        np.add.at(dipoles, runs.sources[len(runs) :], directions[len(runs) :, :, None] * of_slopes[:, None])
+        if linear is not None:
+            linear += kernel.linear / len(u) * dipoles.sum(axis=0)
+        if quadratic is not None:
+            crossed = kernel.quadratic / len(u) ** 2 * dipoles.T @ u.T
+            quadratic += crossed + crossed.transpose(0, 2, 1)
+    radii = np.tile(kernel.radii, (len(runs), 1))
+    group = Group(kernel.basis, form.input_map, u.T, radii, weights, linear, quadratic, dipoles)
     return group, (1 + kernel.linear) * weights.sum(axis=0)
 
 
@@ -151,7 +168,7 @@ def _error_between(result: Solved, runs: Runs) -> np.ndarray:
     rng = np.random.default_rng(0)
     first, second = (runs.columns[:, rng.integers(len(runs), size=PROBES)] for _ in range(2))
     shares = rng.random(first.shape if runs.pattern.levels else PROBES) * runs.is_number[:, None]
-    probes = first + shares * (second - first)
+    probes = runs.on_circles(first + shares * (second - first))
     sums = result.intercept[:, None] + result.group.outputs(probes)
     std = result.spread[:, None] * np.sqrt(Process(result.posterior, result.group).variance(probes))
     halves = result.link.inverse(sums + std) / 2 - result.link.inverse(sums - std) / 2

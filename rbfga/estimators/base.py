@@ -15,6 +15,7 @@ from rbfga.core.bases import Basis
 from rbfga.errors import InputError
 from rbfga.estimators import history, options, remembering
 from rbfga.estimators.fitting import Fit, Fitting
+from rbfga.estimators.gradients import with_gradients
 from rbfga.estimators.intake import Targets, checked_weights, describe_columns
 from rbfga.estimators.privacy import RowFinder
 from rbfga.estimators.standings import Held
@@ -42,6 +43,7 @@ class RBFEstimator(BaseEstimator):
     tail : "auto", "none", "linear" or "quadratic": a polynomial beside the units, which carries a trend on.
     link : "auto", "identity", "sqrt" or "log": the scale on which the target is fitted.
     warp : "auto", "none" or "log", or a dict of those by input: the scale on which distances are measured.
+    periods : a dict by input, such as ``{"angle": 360}``. The network repeats exactly along those inputs.
     loss : for a regressor: "auto", which leaves out wild targets; "squared"; or ``loss(y_true, y_predicted)``.
     class_weight : for a classifier: None, "balanced", or a dict of weights by class.
     scale : whether shapes refer to standardised inputs.
@@ -81,6 +83,7 @@ class RBFEstimator(BaseEstimator):
     tail: str = "auto"
     link: str = "auto"
     warp: str | dict[Any, str] = "auto"
+    periods: dict[Any, float] | None = None
     scale: bool = True
     max_centers: int | str = "auto"
     search: Search | None = None
@@ -113,9 +116,10 @@ class RBFEstimator(BaseEstimator):
     def _targets(self, y: Any) -> Targets:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, gradients: Any = None) -> Self:
         """X is an array or a DataFrame, which may have categories and gaps. Rows of a group are held out together.
 
+        A regressor takes `gradients`: y's derivatives, shaped as `gradient` gives them or named in a DataFrame.
         After Ctrl-C the estimator holds the best network so far, and the interrupt is raised again.
         """
         options.check(settings := self.get_params(deep=False))
@@ -127,9 +131,11 @@ class RBFEstimator(BaseEstimator):
             X = X[list(previous.inputs)] if set(X.columns) == set(previous.inputs) else X
         targets = self._targets_for(X, y)
         weights = checked_weights(sample_weight, len(X))
+        targets = with_gradients(targets, gradients, encoding := describe_columns(X, targets))
         with one_blas_thread():
-            fitting = Fitting.of(settings, describe_columns(X, targets), X, targets, weights, groups, previous)
+            fitting = Fitting.of(settings, encoding, X, targets, weights, groups, previous)
         stored = remembering.remembered(settings, groups)
+        stored["not_saved"] += ["gradients"] * (gradients is not None)
         if previous is not None:
             remembering.warn_of_lost(self._settings, stored)
             if previous.held_out_error is None and previous.classes is None:

@@ -11,6 +11,7 @@ from rbfga.dense.plane import best_plane
 from rbfga.dense.race import Race
 from rbfga.dense.runs import Fixed, Runs, overall
 from rbfga.dense.solving import Solved, solved
+from rbfga.errors import InputError
 from rbfga.search.methods.exact import MOST_WEIGHT
 from rbfga.search.state.budget import Budget
 from rbfga.search.state.plan import COMPACT_UNITS, Entrants
@@ -48,7 +49,14 @@ class Contest:
         try:
             self._enter(folds, seconds)
         except KeyboardInterrupt:
+            if self.runs.slopes:  # no other network could stand in
+                raise
             self.was_interrupted = True
+        if self.runs.slopes and self.dense is None:
+            raise InputError(
+                "The gradients could not be fitted. That takes a cv that holds each row out against all others, enough "
+                "max_time, and for method='exact' gradients that agree with y. Leave those settings at their defaults."
+            )
 
     def _enter(self, folds: list[Fold] | None, seconds: float) -> None:
         """The genes see every row, so folds that train on less than all the others rule both entrants out."""
@@ -95,12 +103,16 @@ class Contest:
         """For the compact search."""
         if self.was_interrupted:
             return Budget(1e-3, 1, time.perf_counter() + 1e-3)
+        if self.runs.slopes:  # it cannot use them, and only describes the data
+            return Budget(1e-3, 1)
         if budget.timed:
             return replace(budget, total=max(budget.left(), 1e-3))
         return replace(budget, total=budget.total * OUTRUN_SHARE) if self.is_clearly_won else budget
 
     def winner(self, error: float, held: np.ndarray, predicted: np.ndarray) -> Solved | None:
         """None if the compact network wins, with its stated error and its predictions for the `held` rows."""
+        if self.runs.slopes:
+            return self.dense
         best, dense, plane, error = None, self.dense, self.plane, error * self.lead
         if dense is not None and self._dense_wins(dense, error) and not self._is_misled(dense, held, predicted):
             best, error = dense, dense.error

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from rbfga.core.input_map import InputMap
-from rbfga.dense.runs import Runs
-from rbfga.estimators import options, rehearsal, shrinking, wild
+from rbfga.estimators import gradients, options, rehearsal, shrinking, wild
 from rbfga.estimators.contest import LOGGED_LEAD, Contest
 from rbfga.estimators.every_row import finish_on_every_row
 from rbfga.estimators.holding import Holding
@@ -24,9 +23,10 @@ from rbfga.estimators.intake import (
     with_gaps_noted,
 )
 from rbfga.estimators.offering import offered
+from rbfga.estimators.periods import with_periods
 from rbfga.estimators.preparation import Preparation
 from rbfga.estimators.relevance import Relevance
-from rbfga.estimators.scaling import Scaling, moments, numeric_features
+from rbfga.estimators.scaling import Scaling, moments, runs_for
 from rbfga.estimators.standings import Held, Standings, Winner
 from rbfga.estimators.warm_start import WarmStart, check_matches
 from rbfga.network.encoding import Encoding
@@ -108,7 +108,7 @@ class Fitting:
         elif shrinking.is_allowed(settings):
             encoding = shrinking.marked(encoding, len(X))
         self.rng = options.generator(settings["random_state"])
-        self.matrix = encoding.matrix(X)
+        encoding, self.matrix = with_periods(encoding, encoding.matrix(X), settings["periods"])
         encoding = with_gaps_noted(encoding, self.matrix)
         if settings["method"] == "exact":
             sample = distinct_inputs(self.matrix, targets, weights, self.rng)
@@ -151,7 +151,10 @@ class Fitting:
     def _prepared(self, columns: np.ndarray) -> np.ndarray:
         """The targets as the compact search is to fit them."""
         settings, y = self.settings, self.targets.values if self.targets.classes is None else None
-        self.runs = Runs(self.columns, columns, self.sample.weights, numeric_features(self.encoding))
+        self.runs = runs_for(self.encoding, self.columns, columns, self.sample.weights)
+        if self.targets.gradients is not None:
+            self.runs = gradients.with_slopes(self.runs, self.targets.gradients, self.sample, self.encoding)
+            gradients.check_settings(settings, self.runs)
         self.fixed, self.preparation = options.fixed_genes(settings, self.encoding, self.runs, y), Preparation()
         if y is not None:
             with one_blas_thread(), np.errstate(all="ignore"):
@@ -203,6 +206,8 @@ class Fitting:
             outcome = task.spec.method.fit(job)
         if contest.was_interrupted:
             outcome.stop_reason = INTERRUPTED
+        elif self.runs.slopes:
+            outcome.stop_reason = "Solved, with the gradients."
         with one_blas_thread():
             try:
                 if streams and outcome.stop_reason != INTERRUPTED:
@@ -210,7 +215,7 @@ class Fitting:
                     outcome.chosen.chromosome = finish_on_every_row(
                         outcome.chosen.chromosome, job, self._read, len(self.matrix), end
                     )
-                if rehearsals and outcome.stop_reason != INTERRUPTED:
+                if rehearsals and outcome.stop_reason != INTERRUPTED and not self.runs.slopes:
                     outcome = rehearsal.rehearsed(outcome, task, rehearsals, settings, began, self._rehearse)
                     warm = None  # those fits began afresh, so the earlier network does not flatter them
                 standings = self._standings(outcome, warm, contest, log)
@@ -222,13 +227,14 @@ class Fitting:
         history["champion"][-1] = standings.chosen
         found = *self.holding.findings, *shrinking.findings(self.encoding), *self.relevance.findings()
         found += wild.findings(self.suspects)
+        slopes = gradients.findings(standings.chosen, self.runs)
         return Fit(
             standings.chosen,
             standings.front,
             history,
             {units: self._as_users(held) for units, held in standings.held.items()},
             outcome.stop_reason,
-            replace(job.plan, reasons=(*job.plan.reasons, *standings.reasons, *found)),
+            replace(job.plan, reasons=(*job.plan.reasons, *standings.reasons, *found, *slopes)),
             self.holding.groups(self.sample, len(self.matrix)),
             self.suspects,
         )

@@ -28,6 +28,7 @@ class Targets:
     flat: bool
     classes: tuple[Any, ...] | None = None
     notations: tuple[Notation | None, ...] = ()
+    gradients: np.ndarray | None = None  # (rows, outputs, inputs); NaN is a gap
 
     def columns(self, values: np.ndarray) -> np.ndarray:
         """Some of the rows, as (outputs, rows)."""
@@ -188,6 +189,7 @@ class Sample:
                 # Rounding must not make the fill of a constant column a second value.
                 known = values[present]
                 fill = [float(np.clip(shares @ known, known.min(), known.max())) if len(known) else 0.0]
+                fill = (column.on_circle(known) @ shares).tolist() if column.period else fill
                 column = replace(column, whole=bool((known == known.round()).all()))
             elif column.scores is not None:
                 fill = list(column.fill)

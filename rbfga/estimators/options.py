@@ -13,6 +13,7 @@ from rbfga.core.link import LINKS, Link
 from rbfga.core.losses import LOGISTIC, SQUARED, Loss, OwnLoss
 from rbfga.dense.runs import Fixed, Runs
 from rbfga.errors import InputError
+from rbfga.estimators.periods import check_periods
 from rbfga.estimators.scaling import Scaling
 from rbfga.network.encoding import Encoding, as_numbers
 from rbfga.search.methods import METHODS
@@ -41,7 +42,7 @@ def check(settings: dict[str, Any]) -> None:
         )
     if isinstance(settings["radii"], str) and settings["radii"] not in ("auto", "spherical", "elliptical"):
         raise InputError(f"radii={settings['radii']!r} is unknown. Use auto, spherical, elliptical, or numbers.")
-    _basis(settings["basis"])
+    basis_of(settings["basis"])
     if not _is(settings["n_centers"], "auto"):
         check_count("n_centers", settings["n_centers"], 1, limits.UNITS)
     if not _is(settings["max_centers"], "auto"):
@@ -58,6 +59,7 @@ def check(settings: dict[str, Any]) -> None:
         settings["method"] == "exact" or settings["tail"] in TAILS[1:] or settings["link"] in LINKS[1:]
     ):
         raise InputError("A tail, a link and method='exact' are fitted by least squares. Leave them out, or your loss.")
+    check_periods(settings["periods"])
     alpha = settings["alpha"]
     if not _is(alpha, "auto") and not (isinstance(alpha, Real) and 0 <= float(alpha) < math.inf):
         raise InputError(f"alpha={alpha!r} must be 'auto', or a number that is not negative.")
@@ -77,7 +79,7 @@ def check(settings: dict[str, Any]) -> None:
 
 def prepare_kernels(settings: dict[str, Any]) -> None:
     """Load or compile what the fit will call, so that this does not count against `max_time`."""
-    prepare((*BASES, _basis(settings["basis"]) or BASES[0]))
+    prepare((*BASES, basis_of(settings["basis"]) or BASES[0]))
 
 
 def generator(random_state: Any) -> np.random.Generator:
@@ -89,7 +91,7 @@ def generator(random_state: Any) -> np.random.Generator:
     return np.random.default_rng(random_state)
 
 
-def _basis(basis: Any) -> Basis | None:
+def basis_of(basis: Any) -> Basis | None:
     return None if _is(basis, "auto") else basis if isinstance(basis, Basis) else Basis(basis)
 
 
@@ -115,24 +117,23 @@ def fixed_genes(settings: dict[str, Any], encoding: Encoding, runs: Runs, y: np.
     radii, features = settings["radii"], len(runs.columns)
     is_exact = settings["method"] == "exact"
     radii = _given_radii(radii, None, features)[0] * np.ones(features) if is_exact and type(radii) is not str else None
-    return Fixed(_basis(settings["basis"]), tail, link, _warps(settings["warp"], encoding, runs), radii, is_exact)
+    return Fixed(basis_of(settings["basis"]), tail, link, _warps(settings["warp"], encoding, runs), radii, is_exact)
 
 
 def _warps(warp: str | dict[Any, str], encoding: Encoding, runs: Runs) -> tuple[str, ...] | None:
     """For each feature. "log" for all means all that are positive."""
-    is_positive = runs.is_number & (runs.columns.min(axis=1) > 0) if warp != "auto" else None
+    is_positive = runs.is_straight & (runs.columns.min(axis=1) > 0) if warp != "auto" else None
     if is_positive is None:
         return None
     if isinstance(warp, str):
         return tuple(warp if positive else "none" for positive in is_positive)
     names, warps = [column.name for column in encoding.columns], ["auto"] * len(is_positive)
     for key, kind in warp.items():
-        position = names.index(key) if key in names else int(key) if str(key).isdecimal() else len(names)
-        if position >= len(names):
-            raise InputError(f"warp names {key!r}, which is not an input. The inputs are: {', '.join(names)}.")
-        feature = int(np.searchsorted(encoding.owners, position))
+        feature = encoding.firsts[position := encoding.position(key, "warp")]
         if kind == "log" and not is_positive[feature]:
-            raise InputError(f"warp='log' needs numbers above 0, and input {names[position]!r} has others.")
+            raise InputError(
+                f"warp='log' needs numbers above 0 with no period, and input {names[position]!r} has others."
+            )
         warps[feature] = kind
     return tuple(warps)
 
@@ -156,7 +157,7 @@ def to_spec(settings: dict[str, Any], scaling: Scaling, rows: Rows, classes: boo
         units=units,
         most_units=most_units(settings, COMPACT_UNITS),
         init=init,
-        basis=_basis(settings["basis"]),
+        basis=basis_of(settings["basis"]),
         shape=None if shape == "auto" else shape,
         fixed_radii=fixed_radii,
         alpha=None if _is(settings["alpha"], "auto") else settings["alpha"] / scaling.mean_weight,

@@ -1,7 +1,7 @@
 """The regressor."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 
 from rbfga.errors import InputError
 from rbfga.estimators.base import RBFEstimator
+from rbfga.estimators.gradients import with_gradients
 from rbfga.estimators.intake import Targets, checked_weights, notation_of
 from rbfga.estimators.updating import updated
 from rbfga.network.encoding import from_arrow
@@ -69,10 +70,10 @@ class RBFRegressor(RegressorMixin, RBFEstimator):
         X = self._inputs(X)
         return self.network_.predict_interval(X, level)
 
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None, gradients: Any = None) -> Self:
         """Learn new rows without the old ones. Where the network has seen no data, local units are added."""
         if not self.__sklearn_is_fitted__():
-            return self.fit(X, y, sample_weight)
+            return self.fit(X, y, sample_weight, gradients=gradients)
         X, y, names = self._inputs(X), from_arrow(y), list(self.network_.targets)
         if not len(X):
             raise InputError("X has no rows. Give at least one.")
@@ -84,7 +85,8 @@ class RBFRegressor(RegressorMixin, RBFEstimator):
         for name, known, given in zip(names, self.network_.encoding.targets, targets.notations, strict=False):
             if known and given and given.kind not in ("number", known.kind):
                 raise InputError(f"y holds {given.kind}s, but {name!r} was fitted on {known.kind}s. Convert it.")
-        network = updated(self.network_, X, targets.values, weights, self.get_params(deep=False))
+        targets = with_gradients(replace(targets, names=self.network_.targets), gradients, self.network_.encoding)
+        network = updated(self.network_, X, targets, weights, self.get_params(deep=False))
         self._held = {}
         self._use(network, (network,))
         return self

@@ -24,7 +24,7 @@ class Relevance:
     def families(self) -> np.ndarray:
         """For each input, the first of those that it is a near copy of; or itself."""
         owners, families = self.encoding.owners, np.arange(len(self.encoding.columns))
-        numbers = np.flatnonzero([column.levels is None for column in self.encoding.columns])
+        numbers = np.flatnonzero([column.levels is None and not column.period for column in self.encoding.columns])
         values = _deviations(self.columns[owners.searchsorted(numbers), : COMPARED_ROWS[1]])
         if values.shape[1] >= COMPARED_ROWS[0] and len(numbers):
             # One wild row makes any two inputs correlate, so their ranks must agree too.

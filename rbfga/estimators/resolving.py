@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from rbfga import limits
 from rbfga.dense.genes import Form
 from rbfga.dense.race import Race
-from rbfga.dense.runs import Fixed, Runs
+from rbfga.dense.runs import Fixed, Runs, Slopes
 from rbfga.dense.solving import solved
 from rbfga.estimators import standings, trust
 from rbfga.estimators.holes import with_holes
-from rbfga.estimators.scaling import moments, numeric_features
+from rbfga.estimators.scaling import moments, numeric_features, runs_for
 from rbfga.network.model import RBFNetwork
 from rbfga.network.posterior import JITTER
 
@@ -18,17 +19,26 @@ GROWTH = 1.25  # the genes are tuned again each time the rows have grown by this
 
 
 def runs_of(network: RBFNetwork) -> Runs:
-    """The training rows: (K + nuggets) w gives the targets, and the nuggets give the weights."""
+    """The training rows: (K + nuggets) w gives the targets and their slopes, and the nuggets give the weights."""
     posterior, coverage, group = network.posterior, network.coverage, network.groups[0]
     assert posterior is not None and coverage is not None
-    columns, nuggets = network.centers.T, posterior.nuggets
-    jitter = JITTER * posterior.kernel(group).diagonal(group.centers).mean() * nuggets.any()
-    targets = network.link.inverse(network.sums(columns) + (nuggets + jitter) * group.weights.T)
-    shares = nuggets.min() / nuggets if nuggets.all() else np.ones(len(nuggets))
-    is_number = numeric_features(network.encoding)
+    columns, sites, units = network.centers.T, posterior.sites(group), len(group.centers)
+    noise = posterior.nuggets + JITTER * posterior.kernel(group).variances(sites).mean() * posterior.nuggets.any()
+    noise, nuggets = np.where(posterior.known.T, noise, np.nan), posterior.nuggets[:units]
+    targets = network.link.inverse(network.sums(columns) + noise[:, :units] * group.weights.T)
+    shares = nuggets.min() / nuggets if nuggets.all() else np.ones(units)
+    is_number, circles = numeric_features(network.encoding), np.add.outer(network.encoding.circles, (0, 1)).astype(int)
     columns = np.where(is_number[:, None], columns, columns.round(9))
-    weights = shares * coverage.counts.sum() / shares.sum()
-    return Runs(columns, np.where(posterior.known.T, targets, np.nan), weights, is_number)
+    columns[circles] = columns[circles].round(14)
+    runs = runs_for(network.encoding, columns, targets, shares * coverage.counts.sum() / shares.sum())
+    if group.dipoles is None:
+        return runs
+    rows, along, used = np.array(posterior.sources), sites.directions[units:], group.input_map.positions
+    directions = np.zeros((len(columns), len(rows)))
+    directions[used] = along.T * group.input_map.stretch(columns[used][:, rows])
+    weights = np.einsum("sa,sao->os", along, group.dipoles[rows]) / np.vecdot(along, along)
+    linked = (group.gradient(columns)[:, :, rows] * directions).sum(axis=1) + noise[:, units:] * weights
+    return replace(runs, slopes=Slopes(rows, directions, linked / np.exp(network.link.log_slope(targets[:, rows]))))
 
 
 def resolved(network: RBFNetwork, new: Runs, fixed: Fixed, rng: np.random.Generator) -> RBFNetwork | None:
@@ -39,15 +49,17 @@ def resolved(network: RBFNetwork, new: Runs, fixed: Fixed, rng: np.random.Genera
     old, posterior, group = runs_of(network), network.posterior, network.groups[0]
     assert posterior is not None and network.process is not None and network.errors is not None
     assert network.coverage is not None
-    parts = (np.hstack([getattr(old, name), getattr(new, name)]) for name in ("columns", "targets", "weights"))
-    runs = Runs(*parts, old.is_number).take(rng.permutation(len(old) + len(new)))  # type: ignore[call-arg]
+    runs = old.joined(new).take(rng.permutation(len(old) + len(new)))
+    if runs.slopes and (len(runs.sources) > limits.GRADIENT_SITES or not (fixed.basis or group.basis).takes_gradients):
+        return None
     doubt = network.process.variance(new.columns)
     std = network.errors.std(network.coverage.distances(new.columns), doubt, network.loudness(new.columns))
     surprise = np.nanmean(np.square((network.link(new.targets) - network.sums(new.columns)) / std))
     is_alike = network.link.admits(new.targets) and runs.inputs.tolist() == list(group.input_map.inputs)
     has_grown = len({int(np.log(len(rows)) / np.log(GROWTH)) for rows in (old, runs)}) > 1
-    nugget = float((posterior.nuggets * old.weights).mean() / runs.weights.mean())
-    form: Form | None = Form(posterior.kernel(group), group.input_map, network.link, nugget)
+    is_alike &= bool(old.slopes) == bool(runs.slopes)
+    nuggets = posterior.nuggets * old.weights[[*range(len(old)), *posterior.sources]] / runs.weights.mean()
+    form: Form | None = Form(posterior.kernel(group), group.input_map, network.link, nuggets[0], nuggets[-1])
     if has_grown or not is_alike or not surprise < 4 + 12 / len(new):
         form = Race(runs, fixed).winner()
     try:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rbfga.core.input_map import InputMap
+from rbfga.dense.runs import Runs
 from rbfga.network.encoding import Encoding
 from rbfga.network.group import Group
 from rbfga.search.state.chromosome import Chromosome
@@ -24,7 +25,12 @@ def moments(columns: np.ndarray, weights: np.ndarray, centred: bool = True) -> t
 
 def numeric_features(encoding: Encoding) -> np.ndarray:
     """Which features are not indicators."""
-    return np.array([c.levels is None and not i for c in encoding.columns for i in range(len(c.feature_names))])
+    columns = encoding.columns
+    return np.array([c.levels is None and i < len(c.fill) for c in columns for i in range(len(c.feature_names))])
+
+
+def runs_for(encoding: Encoding, columns: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Runs:
+    return Runs(columns, targets, weights, numeric_features(encoding), encoding.circles)
 
 
 def _common(spread: np.ndarray) -> np.ndarray:
@@ -59,6 +65,8 @@ class Scaling:
         kept = np.flatnonzero(spread) if spread.any() else np.arange(1)
         # Standardising would put the rows of a rare category far from all others.
         spread = np.where(numeric_features(encoding), spread, 0.5) if standardise else _common(spread)
+        for cosine in encoding.circles:  # a circle stays round
+            spread[cosine : cosine + 2] = _common(spread[cosine : cosine + 2])
         target_offset, target_scale = moments(targets, weights, centred=bias)
         if classes:
             target_offset, target_scale = np.zeros(len(targets)), np.ones(len(targets))

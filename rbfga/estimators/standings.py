@@ -65,7 +65,7 @@ class Standings:
             reasons.append("Held out: whole levels or lines of the design.")
         held, own = dict(self.held), self.held[compact.n_centers]
         winner = contest.winner(compact.held_out_error or 0.0, own.rows, own.predictions)
-        others = [] if contest.fixed.interpolates else list(self.front)
+        others = [] if contest.fixed.interpolates or runs.slopes else list(self.front)
         if contest.plane is not None and winner is not contest.plane:
             others.append(finished(contest.plane, runs, compact, coverage))
             held[0] = _left_out(contest.plane, others[-1], runs)

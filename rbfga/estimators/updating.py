@@ -17,13 +17,13 @@ from rbfga.core.input_map import InputMap
 from rbfga.core.losses import SQUARED
 from rbfga.core.solve import FINAL_PIVOT, solve, stack
 from rbfga.core.work import Meter
-from rbfga.dense.runs import Runs
 from rbfga.errors import InputError
 from rbfga.estimators import options, trust
-from rbfga.estimators.intake import Sample
+from rbfga.estimators.gradients import with_slopes
+from rbfga.estimators.intake import Sample, Targets
 from rbfga.estimators.privacy import RowFinder
 from rbfga.estimators.resolving import resolved
-from rbfga.estimators.scaling import Scaling, numeric_features
+from rbfga.estimators.scaling import Scaling, runs_for
 from rbfga.network.coverage import Coverage
 from rbfga.network.model import RBFNetwork
 from rbfga.parallel.blas import one_blas_thread
@@ -46,22 +46,28 @@ REFINEMENT = 0.02  # seconds of work
 
 
 def updated(
-    network: RBFNetwork, X: Any, y: np.ndarray, weights: np.ndarray | None, settings: dict[str, Any]
+    network: RBFNetwork, X: Any, given: Targets, weights: np.ndarray | None, settings: dict[str, Any]
 ) -> RBFNetwork:
     coverage, errors, rng = network.coverage, network.errors, options.generator(settings["random_state"])
     if coverage is None or errors is None:
         raise InputError("This network has no record of its training data's extent, so it cannot be updated.")
-    sample = Sample.draw(network.encoding.matrix(X), y, weights, BATCH_ROWS, rng)
+    sample = Sample.draw(network.encoding.matrix(X), y := given.values, weights, BATCH_ROWS, rng)
     columns, targets, weights = network.encoding.features(sample.matrix), sample.targets.T, sample.weights
     with one_blas_thread(), np.errstate(all="ignore"):
         if network.posterior is not None:
-            runs = Runs(columns, targets, weights, numeric_features(network.encoding))
+            runs = runs_for(network.encoding, columns, targets, weights)
+            runs = with_slopes(runs, given.gradients, sample, network.encoding)
             fixed = options.fixed_genes(settings, network.encoding, runs, y)
             has_room = network.n_centers + len(runs) <= options.most_units(settings)
             if has_room and (grown := resolved(network, runs, fixed, rng)):
                 return grown
             local = np.hypot(errors.local, _doubt(network))
             network = replace(network, posterior=None, errors=(errors := replace(errors, local=local)))
+        if given.gradients is not None:
+            raise InputError(
+                "Only a network with a unit on every row can learn gradients, within max_centers and "
+                f"{limits.GRADIENT_SITES:,} rows and derivatives. Fit afresh, or leave them out."
+            )
         if not network.link.admits(targets):
             raise InputError(f"The model has a {network.link.name} link, which cannot take y={y.min():g}. Fit afresh.")
         targets = network.link(targets)

@@ -130,14 +130,18 @@ def _notation(entry: dict[str, Any] | None) -> Notation | None:
 
 def _column(entry: dict[str, Any]) -> Column:
     levels = None if entry["levels"] is None else _distinct(entry["levels"], str)
-    width, scores = 1 if levels is None else len(levels), None
+    period = None if entry.get("period") is None else float(checked_array(entry, "period", positive=True))
+    require(period is None or levels is None, "a category has a period")
+    width, scores = 2 if period else 1 if levels is None else len(levels), None
     if entry.get("scores") is not None:
         width = len(entry["fill"])
         scores = tuple(map(tuple, checked_array(entry, "scores", len(levels or ()), width).astype(float).tolist()))
     fill = tuple(checked_array(entry, "fill", width).astype(float).tolist())
     notation = _notation(entry.get("notation"))
     whole = typed(entry.get("whole", False), bool)
-    return Column(typed(entry["name"], str), fill, levels, typed(entry["had_gaps"], bool), notation, scores, whole)
+    name, had_gaps = typed(entry["name"], str), typed(entry["had_gaps"], bool)
+    start = float(checked_array(entry, "start")) if period else 0.0
+    return Column(name, fill, levels, had_gaps, notation, scores, whole, period, start)
 
 
 def _features(positions: Any, features: int) -> tuple[int, ...]:
@@ -167,14 +171,18 @@ def _group(entry: dict[str, Any], features: int, outputs: int) -> Group:
         _if_present(entry, "quadratic", outputs, axes, axes),
     )
     require(quadratic is None if linear is None else input_map.mix is None, "a tail is incomplete, or has a mix")
+    basis = Basis(entry["basis"]["name"], entry["basis"]["power"])
+    dipoles = _if_present(entry, "dipoles", units, axes, outputs)
+    require(dipoles is None or (basis.takes_gradients and input_map.mix is None), "dipoles do not suit their group")
     return Group(
-        Basis(entry["basis"]["name"], entry["basis"]["power"]),
+        basis,
         input_map,
         checked_array(entry, "centers", units, axes, empty=True),
         checked_array(entry, "radii", units, axes, positive=True, empty=True),
         checked_array(entry, "weights", units, outputs, empty=True),
         linear,
         quadratic,
+        dipoles,
     )
 
 
@@ -215,12 +223,18 @@ def _posterior(entry: dict[str, Any] | None, group: Group) -> Posterior | None:
     if entry is None:
         return None
     (units, axes), outputs = group.centers.shape, group.weights.shape[1]
-    shapes = {"linear": (), "quadratic": (), "nuggets": (units,), "variance": (outputs,), "between": (axes, outputs)}
+    sources = tuple(typed(unit, int) for unit in entry.get("sources", ()))
+    directions, sites = (
+        checked_array(entry, "directions", len(sources), axes) if sources else None,
+        units + len(sources),
+    )
+    require(set(sources) <= set(range(units)) and (group.dipoles is None) != bool(sources), "slopes do not match")
+    shapes = {"linear": (), "quadratic": (), "nuggets": (sites,), "variance": (outputs,), "between": (axes, outputs)}
     linear, quadratic, nuggets, variance, between = parts = [checked_array(entry, n, *shapes[n]) for n in shapes]
     require(all((part >= 0).all() for part in parts), "a variance is negative")
     gaps = tuple(tuple(typed(unit, int) for unit in missing) for missing in entry["gaps"])
-    require(len(gaps) == outputs and all(set(one) < set(range(units)) for one in gaps), "gaps do not match the units")
-    return Posterior(float(linear), float(quadratic), nuggets, variance, between, gaps)
+    require(len(gaps) == outputs and all(set(one) < set(range(sites)) for one in gaps), "gaps do not match the units")
+    return Posterior(float(linear), float(quadratic), nuggets, variance, between, gaps, sources, directions)
 
 
 def _curve(entry: dict[str, Any], features: int, outputs: int) -> Curve:

@@ -19,6 +19,7 @@ class Column:
     A number gives one feature, with ``fill[0]`` in place of a gap. A category gives an indicator for each of
     its `levels`, with `fill` (their shares of the training rows) in place of a gap or an unknown level.
     A category with many levels gives its level's few `scores` instead, and then `fill` is the average level's.
+    A number with a `period` gives the cosine and the sine of its phase, and `fill` is their means.
     If `had_gaps`, one more feature follows: 1 where the value was missing, otherwise 0.
     """
 
@@ -29,6 +30,8 @@ class Column:
     notation: Notation | None = None  # of a number, if it is known
     scores: tuple[tuple[float, ...], ...] | None = None  # (levels, features)
     whole: bool = False  # whether every training value was a whole number
+    period: float | None = None
+    start: float = 0.0  # of the period that pictures show
 
     @cached_property
     def table(self) -> np.ndarray:
@@ -39,9 +42,18 @@ class Column:
     def feature_names(self) -> list[str]:
         if self.scores is not None:
             names = [f"{self.name} score {number + 1}" for number in range(len(self.fill))]
+        elif self.period:
+            names = [f"{self.name} cosine", f"{self.name} sine"]
         else:
             names = [self.name] if self.levels is None else [f"{self.name}={level}" for level in self.levels]
         return names + [f"{self.name} missing"] * self.had_gaps
+
+    def on_circle(self, values: np.ndarray) -> np.ndarray:
+        """(2, rows). The remainder is exact, so values that are whole periods apart give the same bits."""
+        assert self.period is not None
+        phase = 2 * np.pi * (values % self.period / self.period)
+        circle = np.array([np.cos(phase), np.sin(phase)])
+        return np.where(np.abs(circle) < 1e-15, 0.0, circle)  # or sin(pi) would be a value of its own
 
     def codes(self, values: Any) -> np.ndarray:
         """Each value's position in `levels`: NaN for a gap, -1 for an unknown level."""
@@ -99,6 +111,24 @@ class Encoding:
     def owners(self) -> np.ndarray:
         """For each feature, the position of its column."""
         return np.repeat(range(len(self.columns)), [len(column.feature_names) for column in self.columns])
+
+    @cached_property
+    def firsts(self) -> np.ndarray:
+        """For each column, the position of its first feature."""
+        return np.searchsorted(self.owners, range(len(self.columns)))
+
+    @cached_property
+    def circles(self) -> tuple[int, ...]:
+        """The features that are cosines. Each one's sine follows it."""
+        return tuple(int(first) for first, column in zip(self.firsts, self.columns, strict=True) if column.period)
+
+    def position(self, key: Any, setting: str) -> int:
+        """Of the input that a setting gives by name or by position."""
+        names = [column.name for column in self.columns]
+        position = names.index(str(key)) if str(key) in names else int(key) if str(key).isdecimal() else len(names)
+        if position >= len(names):
+            raise InputError(f"{setting} names {key!r}, which is not an input. The inputs are: {', '.join(names)}.")
+        return position
 
     @cached_property
     def scored(self) -> list[int]:
@@ -175,13 +205,38 @@ class Encoding:
                 raise InputError(f"Input {column.name!r} contains infinity. Use a number, or NaN for a missing value.")
             gaps, fill = np.isnan(value), np.array(column.fill)[:, None]
             if column.levels is None:
-                parts.append(np.where(gaps, fill, value))
+                parts.append(np.where(gaps, fill, column.on_circle(value) if column.period else value))
             else:
                 known = value >= 0
                 parts.append(np.where(known, column.table[:, np.where(known, value, 0).astype(int)], fill))
             if column.had_gaps:
                 parts.append(gaps[None])
         return np.concatenate(parts)
+
+    def tangents(self, rows: np.ndarray) -> np.ndarray:
+        """(features, rows): each feature's derivative by its own input. Categories and gaps get 0."""
+        tangents = np.zeros((len(self.owners), len(rows)))
+        for column, first, values in zip(self.columns, self.firsts, rows.T.astype(float), strict=True):
+            if column.period:
+                cosine, sine = np.nan_to_num(column.on_circle(values)) * (2 * np.pi / column.period)
+                tangents[first : first + 2] = -sine, cosine
+            elif column.levels is None:
+                tangents[first] = ~np.isnan(values)
+        return tangents
+
+    def places(self, points: np.ndarray) -> np.ndarray:
+        """(points, features) -> (points, columns): where a picture puts them on its numeric inputs."""
+        places = points[:, self.firsts]
+        for values, first, column in zip(places.T, self.firsts, self.columns, strict=True):
+            if column.period:
+                turns = np.arctan2(points[:, first + 1], points[:, first]) / (2 * np.pi)
+                values[:] = column.start + (turns * column.period - column.start) % column.period
+        return places
+
+    def ranges(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        """A box of the features -> (columns, 2), for the numeric inputs. A periodic one spans its period."""
+        pairs = zip(self.columns, self.firsts, strict=True)
+        return np.array([(c.start, c.start + c.period) if c.period else (low[i], high[i]) for c, i in pairs])
 
     def unfamiliar(self, rows: np.ndarray) -> np.ndarray:
         """(rows, columns): a gap in a column that had none, or an unknown level unless rare ones were usual."""

@@ -1,5 +1,6 @@
 """Units that share a basis and a map of the inputs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -44,6 +45,7 @@ class Group(Frozen):
     output = sum(basis(s[j]) * weights[j]) + u @ linear + u @ quadratic @ u
 
     The last two terms are the *tail*. A group with a tail has no mix, and may have no units.
+    A fit to gradients has no mix either, and adds ``dipoles[j]`` times the derivative of basis(s[j]) by centers[j].
     """
 
     basis: Basis
@@ -53,6 +55,7 @@ class Group(Frozen):
     weights: np.ndarray  # (units, outputs), in the target's units, under its link
     linear: np.ndarray | None = None  # (axes, outputs)
     quadratic: np.ndarray | None = None  # (outputs, axes, axes), symmetric; only beside `linear`
+    dipoles: np.ndarray | None = None  # (units, axes, outputs)
 
     def in_user_units(self, middle: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Centres and radii, (units, features). Under a warp, a radius is as it is at the unit's centre."""
@@ -66,6 +69,7 @@ class Group(Frozen):
         """A sphere's radius counts once, and so does a radius that all share."""
         mix = self.input_map.mix
         count = self.centers.size + len(np.unique(self.radii)) + self.weights.size + 2 * len(self.input_map.warped)
+        count += 0 if self.dipoles is None else int(np.count_nonzero(self.dipoles))
         if self.linear is not None:
             count += self.linear.size + (self.quadratic is not None) * self.linear.size * (len(self.linear) + 1) // 2
         return count + (0 if mix is None else int(np.count_nonzero(mix)) - len(mix))
@@ -115,7 +119,29 @@ class Group(Frozen):
             total = calls.outputs(Table.of(self._points(columns), None, None, float), self._units, self.weights)
         else:
             total = self.weights.T @ self.activations(columns)
+        if self.dipoles is not None:
+            total = total + self._dipoles(self._points(columns))
         return total if self.linear is None else total + self._tail(self._points(columns))
+
+    def _pulls(self, u: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For blocks of rows: s, (units, rows), and its derivative by the centres, (units, axes, rows)."""
+        for part in design.row_blocks(max(u.shape[1], 1), self.centers.size, 16):
+            steps = (self.centers[:, :, None] - u[:, part]) / self.radii[:, :, None]
+            yield np.square(steps).sum(axis=1), 2 * steps / self.radii[:, :, None]
+
+    def _dipoles(self, u: np.ndarray) -> np.ndarray:
+        assert self.dipoles is not None
+        changes = (self.basis.slope(s, self.basis(s))[:, None] * pull for s, pull in self._pulls(u))
+        return np.hstack([np.tensordot(self.dipoles, change, ([0, 1], [0, 1])) for change in changes])
+
+    def _dipoles_gradient(self, u: np.ndarray) -> np.ndarray:
+        assert self.dipoles is not None
+        parts, turned = [], self.dipoles.transpose(0, 2, 1)
+        for s, pull in self._pulls(u):
+            bent = np.einsum("jor,jar->oar", turned @ pull * self.basis.curvature(s)[:, None], pull)
+            straight = np.tensordot(turned / self.radii[:, None] ** 2, self.basis.slope(s, self.basis(s)), (0, 0))
+            parts.append(-bent - 2 * straight)
+        return np.concatenate(parts, axis=2)
 
     def _tail(self, u: np.ndarray) -> np.ndarray:
         assert self.linear is not None
@@ -130,12 +156,16 @@ class Group(Frozen):
             steps = steps.dot(self.input_map.mix)
         steps /= self.radii
         total = self.basis(np.vecdot(steps, steps)).dot(self.weights)
+        if self.dipoles is not None:
+            total += self._dipoles(u)[:, 0]
         return total if self.linear is None else total + self._tail(u)[:, 0]
 
     def gradient(self, columns: np.ndarray, compiled: bool = False) -> np.ndarray:
         """(features, rows) -> (outputs, features, rows), in the user's units."""
         u = self._points(columns)
         by_u = self._units_gradient(u, compiled) if len(self.centers) else np.zeros((self.weights.shape[1], *u.shape))
+        if self.dipoles is not None:
+            by_u += self._dipoles_gradient(u)
         if self.linear is not None:
             by_u += self.linear.T[:, :, None] + (0 if self.quadratic is None else 2 * self.quadratic @ u)
         return self.input_map.pulled_back(by_u, columns)

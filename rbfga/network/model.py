@@ -269,8 +269,7 @@ class RBFNetwork(Frozen):
         for group in self.groups[1:]:
             slopes += group.gradient(columns, compiled)
         if not self.encoding.is_plain or np.isnan(rows).any():
-            numeric = ~np.isnan(rows) & [column.levels is None for column in self.encoding.columns]
-            slopes = slopes[:, np.searchsorted(self.encoding.owners, range(rows.shape[1]))] * numeric.T
+            slopes = np.add.reduceat(slopes * self.encoding.tangents(rows), self.encoding.firsts, axis=1)
         if not self.link.is_identity:
             return slopes * self.link.mean_slope(self.sums(columns, compiled))[:, None]
         if self.classes is None:

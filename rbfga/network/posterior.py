@@ -1,7 +1,7 @@
 """How little a network with a unit on every row knows between those rows: the variance of a Gaussian process."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,27 @@ from rbfga.network.group import Group
 JITTER = 1e-13  # of the mean diagonal: Cholesky's method holds, and smooth functions keep their digits
 LEVEL_DIGITS = 6  # values of an axis that agree this far are one level
 FARTHEST_AXIS = 1e30  # the quadratic tail's variance stays finite
+
+
+class Sites(NamedTuple):
+    """What was observed: the value at each point, or, where its direction is not 0, the slope along that."""
+
+    points: np.ndarray  # (sites, axes)
+    directions: np.ndarray
+
+    @classmethod
+    def of(cls, points: np.ndarray, sources: Any = (), directions: np.ndarray | None = None) -> "Sites":
+        """The values at the points; then slopes, each at the point that its source names."""
+        if directions is None:
+            return cls(points, 0 * points)
+        return cls(np.vstack([points, points[list(sources)]]), np.vstack([0 * points, directions]))
+
+    @property
+    def is_value(self) -> np.ndarray:
+        return ~self.directions.any(axis=1)
+
+    def take(self, sites: np.ndarray | slice) -> "Sites":
+        return Sites(self.points[sites], self.directions[sites])
 
 
 class Kernel(NamedTuple):
@@ -40,8 +61,49 @@ class Kernel(NamedTuple):
             K[part] = self.basis(self.distances(A[part], B)) + self.tail(A[part] @ B.T / A.shape[1])
         return K
 
+    def between(self, A: Sites, B: Sites) -> np.ndarray:
+        """The covariances of values and slopes, which are k's derivatives along the directions."""
+        if not A.directions.any() and not B.directions.any():
+            return self(A.points, B.points)
+        parts = row_blocks(len(A.points), len(B.points), 16)
+        return np.vstack([Pairs(self, A.take(part), B).covariance() for part in parts])
+
     def diagonal(self, A: np.ndarray) -> np.ndarray:
         return self.basis(np.zeros(1)) + self.tail(np.square(A).mean(axis=1))
+
+    def variances(self, sites: Sites) -> np.ndarray:
+        """The diagonal of `between`."""
+        (u, t), zero, axes = sites, np.zeros(1), sites.points.shape[1]
+        radial = -2 * self.basis.slope(zero, self.basis(zero)) * np.square(t / self.radii).sum(axis=1)
+        tail = (self.linear + 2 * self.quadratic * np.vecdot(u, u) / axes) * np.vecdot(t, t) / axes
+        return sites.is_value * self.diagonal(u) + radial + tail + 2 * self.quadratic * (np.vecdot(t, u) / axes) ** 2
+
+
+class Pairs:
+    """The terms of the covariance between sites (u, t) and (v, w), where a and b are 1 for values and 0 for slopes::
+
+    a b phi + 2 phi' (b p + a q - t.w / radii^2) + 4 phi'' p q,  p = t.(u - v) / radii^2,  q = w.(v - u) / radii^2
+    + a b tail + tail' (b h + a i + t.w / axes) + tail'' h i,  h = t.v / axes,  i = w.u / axes
+    """
+
+    def __init__(self, kernel: Kernel, A: Sites, B: Sites) -> None:
+        (u, t), (v, w), a, b = A, B, A.is_value[:, None], B.is_value
+        axes, basis, pulled_t, pulled_w = u.shape[1], kernel.basis, t / kernel.radii**2, w / kernel.radii**2
+        self.kernel, self.s, self.values = kernel, kernel.distances(u, v), a & b
+        self.phi, self.curvature, apart = basis(self.s), basis.curvature(self.s), self.s > 0
+        self.slope = basis.slope(self.s, self.phi)
+        self.p = (np.vecdot(pulled_t, u)[:, None] - pulled_t @ v.T) * apart
+        self.q = (np.vecdot(pulled_w, v) - u @ pulled_w.T) * apart
+        self.g, self.h, self.i = u @ (v.T / axes), t @ (v.T / axes), u @ (w.T / axes)
+        self.tail_slope = kernel.linear + 2 * kernel.quadratic * self.g
+        self.radial = b * self.p + a * self.q - pulled_t @ w.T
+        self.polynomial = b * self.h + a * self.i + t @ (w.T / axes)
+
+    def covariance(self) -> np.ndarray:
+        K = self.values * (self.phi + self.kernel.tail(self.g))
+        K += 2 * self.slope * self.radial + 4 * self.curvature * self.p * self.q
+        K += self.tail_slope * self.polynomial + 2 * self.kernel.quadratic * self.h * self.i
+        return K
 
 
 def factor(K: np.ndarray, nuggets: np.ndarray) -> np.ndarray:
@@ -71,21 +133,27 @@ class Posterior(Frozen):
         variance (k(u, u) - k' (K + diag(nuggets))^-1 k) + sum over axes of between (4 t (1 - t))^2
 
     where t is how far u lies from one of that axis's levels to the next. Its unit is the square of `Errors.spread`.
+    The *sites* are the units' rows, and after them the slopes that were fitted to, if any.
     """
 
     linear: float
     quadratic: float
-    nuggets: np.ndarray  # (units,): each row's noise, as a share of the kernel
+    nuggets: np.ndarray  # (sites,): each one's noise, as a share of the kernel
     variance: np.ndarray  # (outputs,)
     between: np.ndarray  # (axes, outputs)
-    gaps: tuple[tuple[int, ...], ...]  # for each output, the units at whose rows it was missing
+    gaps: tuple[tuple[int, ...], ...]  # for each output, the sites at which it was missing
+    sources: tuple[int, ...] = ()  # the unit of each slope
+    directions: np.ndarray | None = None  # (slopes, axes)
+
+    def sites(self, group: Group) -> Sites:
+        return Sites.of(group.centers, self.sources, self.directions)
 
     def kernel(self, group: Group) -> Kernel:
         return Kernel(group.basis, group.radii[0], self.linear, self.quadratic)
 
     @property
     def known(self) -> np.ndarray:
-        """(units, outputs)."""
+        """(sites, outputs)."""
         known = np.ones((len(self.nuggets), len(self.gaps)), bool)
         for output, units in enumerate(self.gaps):
             known[list(units), output] = False
@@ -97,10 +165,10 @@ class Process:
 
     def __init__(self, posterior: Posterior, group: Group) -> None:
         self.posterior, self.group, self.kernel = posterior, group, posterior.kernel(group)
-        self.factors = []
+        self.factors, self.sites = [], posterior.sites(group)
         for rows, outputs in known_together(posterior.known):
-            centers = group.centers[rows]
-            self.factors.append((rows, outputs, factor(self.kernel(centers, centers), posterior.nuggets[rows])))
+            sites = self.sites.take(rows)
+            self.factors.append((rows, outputs, factor(self.kernel.between(sites, sites), posterior.nuggets[rows])))
 
     def variance(self, columns: np.ndarray) -> np.ndarray:
         """(features, rows) -> (outputs, rows), without the noise."""
@@ -108,7 +176,7 @@ class Process:
 
         posterior, centers = self.posterior, self.group.centers
         points = self.group.input_map(columns).T.clip(-FARTHEST_AXIS, FARTHEST_AXIS)
-        K, own = self.kernel(centers, points), self.kernel.diagonal(points)
+        K, own = self.kernel.between(self.sites, Sites.of(points)), self.kernel.diagonal(points)
         total = np.empty((len(posterior.variance), len(points)))
         for rows, outputs, root in self.factors:
             explained = np.square(solve_triangular(root, K[rows], lower=True, check_finite=False)).sum(axis=0)

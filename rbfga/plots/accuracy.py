@@ -22,7 +22,8 @@ def _target_panels(
     if len(targets) > MOST_TARGETS:
         figure.suptitle(f"The first {MOST_TARGETS} of {len(targets):,} targets")
     true, estimates = (np.asarray(values, float).reshape(-1, len(targets)).T for values in (y, predicted))
-    return figure, list(zip(found, map(label, targets), true, estimates, strict=False))
+    series = zip(found, map(label, targets), true, estimates, ~np.isnan(true), strict=False)
+    return figure, [(axes, name, own[at], guess[at]) for axes, name, own, guess, at in series if at.any()]
 
 
 def _which(predictions: int, rows: str, n_rows: int | None) -> str:

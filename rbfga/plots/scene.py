@@ -47,21 +47,16 @@ class Scene:
         return y[np.isfinite(y)] if np.isfinite(y).any() else np.concatenate(list(map(self.response, self.networks)))
 
 
-def _numeric_features(network: RBFNetwork) -> np.ndarray:
-    """The features that are the inputs themselves, and not marks of their gaps."""
-    return np.searchsorted(network.encoding.owners, range(len(network.inputs)))
-
-
 def centers_of(network: RBFNetwork) -> np.ndarray:
     """(units, inputs)."""
-    return network.centers[:, _numeric_features(network)]
+    return network.encoding.places(network.centers)
 
 
 def _view(network: RBFNetwork, rows: np.ndarray) -> np.ndarray:
     """Across the data, or else the training box, or else the centres."""
     corners = rows[~np.isnan(rows).any(axis=1)]
     if not len(corners) and network.coverage is not None:
-        corners = np.array([network.coverage.low, network.coverage.high])[:, _numeric_features(network)]
+        corners = network.encoding.ranges(network.coverage.low, network.coverage.high).T
     elif not len(corners):
         corners = centers_of(network) if network.n_centers else np.zeros((1, len(network.inputs)))
     low, high = corners.min(axis=0), corners.max(axis=0)

@@ -30,6 +30,7 @@ class Dataset:
     notes: list[str]
     groups: np.ndarray | None = None  # a number for each row
     lines: np.ndarray | None = None  # of the file, for each row
+    gradients: pd.DataFrame | None = None
 
     @property
     def targets(self) -> list[str]:
@@ -62,24 +63,29 @@ def select(
     categorical: Sequence[str | int] = (),
     keep: Sequence[str | int] = (),
     groups: str | int | None = None,
+    gradients: Sequence[str | int] = (),
+    partial_rows: bool = False,
 ) -> Dataset:
-    """Split a table into inputs and targets, given by name or 1-based position; the default is the last column.
+    """Split a table into inputs and targets, given as `Table.find_all` takes them; the default is the last column.
 
     Empty columns, row indices and identifiers are dropped, unless they are in `keep` or `categorical`.
-    The column `groups` is no input either: it tells which rows belong together.
+    The column `groups` is no input either: it tells which rows belong together. Nor are the `gradients`.
+    With `partial_rows`, a row is kept if it has some of several targets.
     """
     if task not in ("auto", "regression", "classification"):
         raise InputError(f"--task takes auto, regression or classification, not {task!r}.")
-    chosen, ignored, textual, kept = (
-        {column.name: column for column in map(table.find, references)}
-        for references in (targets, ignore, categorical, keep)
+    chosen, ignored, textual, kept, derivatives = (
+        {column.name: column for column in table.find_all(references)}
+        for references in (targets, ignore, categorical, keep, gradients)
     )
     if both := [name for name in chosen if name in ignored]:
         raise InputError(f"{both[0]!r} is both a --target and in --ignore. Give it to one of them.")
     grouping = None if groups is None else table.find(groups)
     if grouping and grouping.name in chosen:
         raise InputError(f"{grouping.name!r} is both a --target and the --groups. Give it to one of them.")
-    unused = {*ignored, *([grouping.name] if grouping and grouping.name not in kept else [])}
+    if both := [name for name in derivatives if name in chosen | ignored]:
+        raise InputError(f"{both[0]!r} is a --gradient, and also a --target or in --ignore. Give it to one of them.")
+    unused = {*ignored, *derivatives, *([grouping.name] if grouping and grouping.name not in kept else [])}
     notes = list(table.notes) if table.has_header else [*table.notes, "No header: columns are named by position."]
     present = [column for column in table.columns if column.heading or not is_empty(column)]
     columns = [column for column in present if column.name not in unused]
@@ -109,7 +115,11 @@ def select(
     if not inputs:
         raise InputError(f"No input is left after dropping {_listing(dropped)}. Name one with --keep.")
 
-    X, labelled = pd.DataFrame(inputs, copy=False), y.notna().all(axis=1).to_numpy()
+    X, labelled = pd.DataFrame(inputs, copy=False), (y.count(axis=1) >= (1 if partial_rows else y.shape[1])).to_numpy()
+    if partial_rows and (gaps := int(y[labelled].isna().sum().sum())):
+        notes.append(f"{gaps:,} target cell(s) are empty. The other targets of their rows are used.")
+    remedy = "To mark a derivative that is not known, empty the cell."
+    slopes = pd.DataFrame({name: _convert(column, notes, {}, remedy) for name, column in derivatives.items()})
     if not labelled.any():
         raise InputError(f"No row has a value for the target {_listing(list(map(repr, y)))}. Choose it with --target.")
     left_out = {"row(s) without a target": ~labelled & ~table.blank, "empty row(s)": table.blank}
@@ -120,7 +130,8 @@ def select(
     attach(X, written)
     attach(target, written)
     labels = _groups(grouping, labelled, notes) if grouping else None
-    return Dataset(X, target, task, table.names, notes, labels, columns[0].lines[labelled])
+    lines, slopes = columns[0].lines[labelled], slopes[labelled] if derivatives else None
+    return Dataset(X, target, task, table.names, notes, labels, lines, slopes)
 
 
 def _convert(column: Column, notes: list[str], written: dict[str, Notation], remedy: str = "") -> pd.Series:

@@ -1,10 +1,12 @@
 """A file's named columns."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
@@ -59,6 +61,28 @@ class Table:
         if not 1 <= int(reference) <= len(self.columns):
             raise InputError(f"There is no column {reference}. Positions run from 1 to {len(self.columns)}.")
         return self.columns[int(reference) - 1]
+
+    def find_all(self, references: Iterable[str | int]) -> list[Column]:
+        """As `find`; but what is no column's name may be a range, `first:last`, or a pattern with `*` and `?`."""
+        found = (column for reference in references for column in self._expanded(reference))
+        return list({column.name: column for column in found}.values())
+
+    def _expanded(self, reference: str | int) -> list[Column]:
+        if not isinstance(reference, str) or self.named(reference) is not None:
+            return [self.find(reference)]
+        for mark in re.finditer(r":|\.\.|(?<=\d)-(?=\d+$)", reference):
+            with suppress(InputError):  # the mark may be part of a name
+                first, last = (self.find(end).position for end in (reference[: mark.start()], reference[mark.end() :]))
+                return self.columns[min(first, last) - 1 : max(first, last)]
+        if not {"*", "?"} & set(reference):
+            ends = reference.split(":")
+            return [self.find(end) for end in (ends if len(ends) == 2 and all(ends) else [reference])]  # it refuses
+        pattern = reference.replace("[", "[[]")  # brackets hold units
+        found = [column for column in self.columns if fnmatchcase(column.name, pattern)]
+        found = found or [column for column in self.columns if fnmatchcase(key(column.name), key(pattern))]
+        if not found:
+            raise InputError(f"No column matches {reference!r}. {self.suggest(reference)}")
+        return found
 
 
 def is_empty(column: Column) -> bool:

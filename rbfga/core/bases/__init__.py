@@ -74,6 +74,15 @@ class Basis:
     def slope(self, s: Any, phi: Any) -> Any:
         return self.family.slope(s, phi, self.power)
 
+    @property
+    def takes_gradients(self) -> bool:
+        """Whether its family has a `curvature`, which a fit to gradients needs."""
+        return hasattr(self.family, "curvature")
+
+    def curvature(self, s: Any) -> Any:
+        """d2phi/ds2."""
+        return self.family.curvature(s, self.power)  # type: ignore[attr-defined]
+
 
 GAUSSIAN = Basis("gaussian")
 INVERSE_QUADRATIC = Basis("inverse-multiquadric", 1.0)

@@ -14,3 +14,6 @@ class Gaussian:
 
     def slope(self, s: Any, phi: Any, power: float) -> Any:
         return -phi
+
+    def curvature(self, s: Any, power: float) -> Any:
+        return np.exp(-s)

@@ -18,6 +18,10 @@ class Matern32:
     def slope(self, s: Any, phi: Any, power: float) -> Any:
         return -1.5 * phi / (1 + np.sqrt(3 * s))
 
+    def curvature(self, s: Any, power: float) -> Any:
+        r = np.sqrt(3 * s + 1e-30)  # it is infinite at a centre, where it is multiplied by 0
+        return 2.25 * np.exp(-r) / r
+
 
 class Matern52:
     """phi(s) = (1 + r + r^2 / 3) exp(-r), with r = sqrt(5 s)."""
@@ -32,3 +36,6 @@ class Matern52:
     def slope(self, s: Any, phi: Any, power: float) -> Any:
         first = 1 + np.sqrt(5 * s)
         return -5 / 6 * phi * first / (first + 5 / 3 * s)
+
+    def curvature(self, s: Any, power: float) -> Any:
+        return 25 / 12 * np.exp(-np.sqrt(5 * s))

@@ -17,6 +17,9 @@ class InverseMultiquadric:
     def slope(self, s: Any, phi: Any, power: float) -> Any:
         return -power * phi * (phi if power == 1 else phi * phi if power == 0.5 else 1 / (1 + s))
 
+    def curvature(self, s: Any, power: float) -> Any:
+        return power * (power + 1) * self.value(s, power) / ((1 + s) * (1 + s))
+
 
 class Multiquadric:
     """phi(s) = sqrt(1 + s)."""

@@ -83,6 +83,8 @@ class Entrants(NamedTuple):
 def entrants(runs: Runs, fixed: Fixed, spec: Spec, budget: Budget, most_units: int, scaled: bool) -> Entrants:
     """Nothing here costs more than a sort of a few thousand rows."""
     rows, inputs, search, basis = len(runs), len(runs.inputs), spec.search, spec.basis
+    if runs.slopes is not None:
+        return Entrants("No rivals: only a unit on every row takes gradients.", True, dense_is_asked_for=True)
     is_plain = scaled and spec.bias and rows > 3 and runs.spread > 0
     is_solvable = basis is None or basis.family.is_definite or (basis.is_spline and fixed.tail != "none")
     if fixed.interpolates:
