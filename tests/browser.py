@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 
 from rbfga import ModelFile
 from rbfga.explore import page
-from tests.networks import BASES, MIXED, SCORED, numbers, random_network, rows_for, with_group
+from tests.networks import BASES, MIXED, PERIODIC, SCORED, numbers, random_network, rows_for, with_group
 
 PHONE = 360
 LINE, PLANE = random_network(numbers(1)), random_network(numbers(2))
@@ -21,6 +21,8 @@ SMALL_NETWORKS = {
     "number and category": random_network(MIXED[:2]),
     "classes of categories": random_network(MIXED[1::2], classes=("ant", "bee", "cat")),
     "scored levels": random_network(SCORED),
+    "a period": random_network(PERIODIC[:1]),
+    "a period and a number": random_network(PERIODIC),
     "one category": random_network(MIXED[1:2]),
     "constant": with_group(LINE, weights=np.zeros((5, 1))),
     "bare": replace(PLANE, coverage=None, errors=None, held_out_error=None, input_relevance=None),

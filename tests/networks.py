@@ -56,6 +56,7 @@ SCORED = (
     Column("shop", (0.0, 0.0), ("a", "b", "(other)"), True, scores=((0.7, -0.2), (-0.6, 0.4), (0.0, 0.0))),
     Column("price", (0.2,)),
 )
+PERIODIC = (Column("angle", (0.1, -0.2), had_gaps=True, period=1.5, start=-0.75), Column("speed", (0.2,)))
 
 
 def random_group(rng, features, outputs, basis=GAUSSIAN, units=5, warped=False, mixed=False):
@@ -149,6 +150,7 @@ NETWORKS = {
     "outputs": random_network(groups=EVERY_GROUP, targets=("a", "b", "c")),
     "categories and gaps": random_network(MIXED, EVERY_GROUP),
     "scored levels": random_network(SCORED, EVERY_GROUP),
+    "periods": random_network(PERIODIC, EVERY_GROUP),
     "only categories": random_network(MIXED[1::2]),
     "text classes": random_network(MIXED, EVERY_GROUP, classes=("ant", "bee", "cat")),
     "number classes": random_network(classes=(-1, 7)),
@@ -174,7 +176,9 @@ def rows_for(network, count=60, seed=1, gaps=True):
 
 
 def _encoded(column, value):
-    if column.levels is None:
+    if column.period and not pd.isna(value):
+        features = [np.cos(2 * np.pi * value / column.period), np.sin(2 * np.pi * value / column.period)]
+    elif column.levels is None:
         features = list(column.fill) if pd.isna(value) else [value]
     elif column.scores is not None and value in column.levels:
         features = list(column.scores[column.levels.index(value)])

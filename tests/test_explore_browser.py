@@ -26,7 +26,7 @@ from tests.browser import (  # noqa: F401
     picture,
     redrawn,
 )
-from tests.networks import HOSTILE, NETWORKS, numbers, random_network, rows_for, with_group
+from tests.networks import HOSTILE, NETWORKS, PERIODIC, numbers, random_network, rows_for, with_group
 
 
 @pytest.mark.parametrize("name", ["categories and gaps", "text classes"])
@@ -154,6 +154,20 @@ def test_a_blank_box_has_no_prediction_until_it_is_left(visit):
     box.blur()
     assert figures(tab, "prediction") == pytest.approx(PLANE.predict([box_values(tab)[0], 1.5]))
     expect(box).to_have_value("1.5")
+
+
+def test_the_interval_and_the_warning_in_a_hole_are_the_librarys(visit):
+    network = random_network(PERIODIC)
+    hole = np.array([[1.0, 0, 0, 1, 0.5]])
+    network = replace(network, coverage=replace(network.coverage, holes=hole, spacing=0.2))
+    tab = visit(network)
+    for point, is_outside in ([4.5, 1], True), ([-30.5, 1], False):
+        for name, value in zip(network.inputs, point, strict=True):
+            tab.get_by_role("spinbutton", name=name).fill(str(value))
+        assert figures(tab, "prediction") == pytest.approx(network.predict(point))
+        ends = tab.locator("#prediction small").get_attribute("title").split(" to ")
+        assert np.array(ends, float) == pytest.approx(network.predict_interval(point))
+        assert ("no row is near" in tab.locator("#warning").inner_text()) == network.outside(point) == is_outside
 
 
 def test_inputs_beyond_the_training_data_are_named(visit):

@@ -1,11 +1,13 @@
 """Every export is compiled or run, in a process that cannot import rbfga where that applies."""
 
+import itertools
 import json
 import runpy
 import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -16,20 +18,29 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from rbfga import InputError, RBFClassifier, RBFRegressor, Search
+from rbfga import InputError, RBFClassifier, RBFNetwork, RBFRegressor, Search
 from rbfga.export import SUFFIXES, export
+from rbfga.network import process
 from rbfga.network.encoding import Column, level_text
+from tests.fits import regressor
 from tests.networks import NETWORKS, category, random_network, rows_for, with_group
 
 STRICT = ["-O2", "-Wall", "-Wextra", "-pedantic", "-Werror"]
-PYTHON_DRIVER = """
+LEVEL = 0.93
+PYTHON_DRIVER = f"""
 import json, runpy, sys
 model, rows = runpy.run_path(sys.argv[1]), json.load(sys.stdin)
-print(json.dumps([model["INPUTS"], model["predict"](rows), model["CLASSES"] and model["predict_proba"](rows)]))
+print(json.dumps([
+    model["INPUTS"], model["predict"](rows), model["CLASSES"] and model["predict_proba"](rows), model["gradient"](rows),
+    model["MODEL"]["coverage"] and model["outside"](rows),
+    model["MODEL"]["errors"] and model["predict_interval"](rows, {LEVEL}),
+]))
 """
-JS_DRIVER = """
+JS_DRIVER = f"""
 const model = require(process.argv[1]), rows = JSON.parse(require("fs").readFileSync(0, "utf8"));
-console.log(JSON.stringify([model.inputs, model.predict(rows), model.classes && model.predictProba(rows)]));
+const given = (name, ...more) => {{ try {{ return model[name](rows, ...more); }} catch {{ return null; }} }};
+const answers = ["predict", "predictProba", "gradient", "outside"].map((name) => given(name));
+console.log(JSON.stringify([model.inputs, ...answers, given("predictInterval", {LEVEL})]));
 """
 # Reads NUL-terminated fields, each after a letter: n for a number, c for a category, g for a category's gap.
 C_DRIVER = r"""
@@ -37,18 +48,28 @@ C_DRIVER = r"""
 #include <stdlib.h>
 #include "model.c"
 static char input[1 << 22];
+static void show(const double *values, int count) { while (count--) printf("%.17g%c", *values++, 0); }
 int main(void) {
     char *field = input, *end = input + fread(input, 1, sizeof input, stdin);
     for (int i = 0; i < RBF_INPUTS; i++) printf("%s%c", rbf_input_names[i], 0);
     while (field < end) {
-        double x[RBF_INPUTS], y[RBF_OUTPUTS];
+        double x[RBF_INPUTS], y[RBF_OUTPUTS], g[RBF_OUTPUTS * RBF_INPUTS], trust[1 + 2 * RBF_OUTPUTS] = {0};
         for (int i = 0; i < RBF_INPUTS; i++, field += strlen(field) + 1)
             x[i] = *field == 'n' ? atof(field + 1) : rbf_level(i, *field == 'g' ? NULL : field + 1);
         rbf_predict(x, y);
-        for (int k = 0; k < RBF_OUTPUTS; k++) printf("%.17g%c", y[k], 0);
-#if RBF_CLASSIFIER
-        printf("%s%c", rbf_output_names[rbf_classify(x)], 0);
+        rbf_gradient(x, g);
+#if RBF_HAS_OUTSIDE
+        trust[0] = rbf_outside(x);
 #endif
+#if RBF_HAS_INTERVAL
+        static double work[RBF_WORK];
+        rbf_interval(x, LEVEL, trust + 1, trust + 1 + RBF_OUTPUTS, work);
+#endif
+        show(y, RBF_OUTPUTS), show(g, RBF_OUTPUTS * RBF_INPUTS), show(trust, 1 + 2 * RBF_OUTPUTS);
+#if RBF_CLASSIFIER
+        printf("%s", rbf_output_names[rbf_classify(x)]);
+#endif
+        putchar(0);
     }
     return 0;
 }
@@ -83,7 +104,7 @@ def through_js(network, frame, path):
 
 def through_c(network, frame, path):
     path.with_name("main.c").write_text(C_DRIVER)
-    run("gcc", "-std=c99", *STRICT, "main.c", "-o", "main", "-lm", cwd=path.parent)
+    run("gcc", "-std=c99", *STRICT, f"-DLEVEL={LEVEL}", "main.c", "-o", "main", "-lm", cwd=path.parent)
     fields = [
         f"n{value}\0" if column.levels is None else "g\0" if pd.isna(value) else f"c{value}\0"
         for row in frame.itertuples(index=False)
@@ -91,10 +112,15 @@ def through_c(network, frame, path):
     ]
     printed = run(path.with_name("main"), stdin="".join(fields).encode()).decode().split("\0")[:-1]
     names, table = printed[: frame.shape[1]], np.array(printed[frame.shape[1] :], object).reshape(len(frame), -1)
+    outputs, each = len(network.intercept), 0 if network.flat else slice(None)
+    y, g, outside, *bounds = np.hsplit(
+        table[:, :-1].astype(float), np.cumsum([outputs, outputs * len(names), 1, outputs])
+    )
+    more = g.reshape(len(g), outputs, -1)[:, each], outside[:, 0], [side[:, each] for side in bounds]
     if network.classes is None:
-        return names, table.astype(float)[:, 0 if network.flat else slice(None)], None
+        return names, y[:, each], None, *more
     labels = {level_text(label): label for label in network.classes}
-    return names, [labels[text] for text in table[:, -1]], table[:, :-1].astype(float)
+    return names, [labels[text] for text in table[:, -1]], y, *more
 
 
 def through_onnx(network, frame, path):
@@ -111,17 +137,31 @@ def through_onnx(network, frame, path):
     return sorted(names["X"] + names["categories"], key=network.inputs.index), results[0].tolist(), results[-1]
 
 
-def assert_export_matches(network, frame, to, folder):
-    through = {"python": through_python, "c": through_c, "js": through_js, "onnx": through_onnx}[to]
-    names, predictions, probabilities = through(network, frame, written(network, to, folder))
+THROUGH = {"python": through_python, "c": through_c, "js": through_js, "onnx": through_onnx}
+
+
+def assert_export_matches(network, frame, to, folder, within=1e-9, widths_within=1e-7):
+    names, predictions, probabilities, *more = THROUGH[to](network, frame, written(network, to, folder))
     expected = network.predict(frame)
     assert names == list(network.inputs)
     if network.classes is None:
         assert np.shape(predictions) == expected.shape
-        assert (np.abs(predictions - expected) <= 1e-9 * expected.std(axis=0)).all()
+        assert (np.abs(predictions - expected) <= within * expected.std(axis=0)).all()
     else:
         assert predictions == expected.tolist()
         assert_allclose(probabilities, network.predict_proba(frame), atol=1e-9, rtol=0)
+    if to == "onnx":
+        return
+    (gradient, outside, bounds), slopes = more, network.gradient(frame)
+    assert np.shape(gradient) == slopes.shape
+    assert (np.abs(gradient - slopes) <= 10 * within * np.abs(slopes).max()).all()
+    if network.coverage is not None:
+        assert list(outside) == network.outside(frame).tolist()
+    if network.errors is not None and network.classes is None:
+        lower, upper = network.predict_interval(frame, LEVEL)
+        slack = widths_within * (upper - lower) + within * expected.std(axis=0)
+        assert np.shape(bounds) == (2, *expected.shape)
+        assert (np.abs(np.subtract(bounds, [lower, upper])) <= slack).all()
 
 
 @pytest.mark.parametrize("to", SUFFIXES)
@@ -156,6 +196,56 @@ def test_a_fitted_model_is_exported_faithfully(estimator, tmp_path):
     model.fit(frame, y if estimator is RBFRegressor else np.where(y > 0.3, "high", "low"))
     for to in SUFFIXES:
         assert_export_matches(model.network_, frame, to, tmp_path)
+
+
+def fitted_surrogates():
+    """Each has something that only a fit gives."""
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1.5, 1.5, (400, 2))
+    y = np.sin(2 * X[:, 0]) + np.abs(X[:, 1])
+    ring = np.hypot(*X.T) > 0.9
+    noisy = y + rng.normal(size=400) * 0.3 * np.exp(X[:, 0])
+    both, slopes = np.exp(np.c_[y, X[:, 1]][:9]), rng.normal(0, 0.1, (9, 2, 2))
+    both[0, 1] = slopes[3, 0] = np.nan
+    grid = np.indices((4, 5)).reshape(2, -1).T * 0.7 - 1.2
+    return {
+        "a hole, and uneven noise": regressor(6).fit(X[ring], noisy[ring]),
+        "updated": regressor(5).fit(X[:60] / 2, y[:60]).partial_fit(X[:30] / 4 + 1.5, y[:30]),
+        "levels": RBFRegressor(method="exact", basis="matern32", tail="linear").fit(grid, np.sin(3 * grid).sum(axis=1)),
+        "gradients": regressor(link="log", periods={0: np.pi}).fit(X[:9], both, gradients=slopes),
+    }
+
+
+def test_exports_carry_what_fits_know_of_their_errors(tmp_path, monkeypatch):
+    networks = {name: model.network_ for name, model in fitted_surrogates().items()}
+    hole = networks["a hole, and uneven noise"]
+    assert hole.coverage.holes is not None and hole.errors.curves
+    assert len(networks["updated"].groups) > 1 and networks["levels"].posterior.between.any()
+    for network, to in itertools.product(networks.values(), SUFFIXES):
+        assert_export_matches(network, rows_for(network), to, tmp_path, 1e-7, 1e-3)
+    for name, value in {"WHOLE": 12, "LEAST_PATCH": 12}.items():
+        monkeypatch.setattr(process, name, value)
+    for name, to in itertools.product(("levels", "gradients"), ("python", "c", "js")):
+        whole, network = networks[name], replace(networks[name])
+        assert len(network.process.patches) > 2
+        assert_export_matches(network, rows := rows_for(network, gaps=False), to, tmp_path, 1e-7, 1e-3)
+        assert (network.predict_linked(rows)[1] >= 0.999 * whole.predict_linked(rows)[1]).all()
+
+
+@pytest.mark.parametrize("name", ["categories-and-gaps", "updated"])
+def test_version_1_files_export_whole(name, tmp_path):
+    network = RBFNetwork.load(Path(__file__).with_name("models") / f"version-1-{name}.json")
+    for to in SUFFIXES:
+        assert_export_matches(network, rows_for(network), to, tmp_path)
+
+
+@pytest.mark.parametrize("to", SUFFIXES)
+def test_an_export_repeats_exactly(to, tmp_path):
+    network, frame = (
+        NETWORKS["periods"],
+        pd.DataFrame({"angle": 0.25 + 1.5 * np.array([0, 1, -1, 2**40]), "speed": 1.0}),
+    )
+    assert len(set(THROUGH[to](network, frame, written(network, to, tmp_path))[1])) == 1
 
 
 @pytest.mark.parametrize("to", ["python", "js"])

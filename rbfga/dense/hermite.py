@@ -1,4 +1,4 @@
-"""The marginal likelihood of targets together with their slopes. It stands in for `likelihood` where those are known."""
+"""The marginal likelihood of targets together with their slopes, in place of `likelihood`."""
 
 import numpy as np
 from scipy.linalg import lapack

@@ -9,6 +9,7 @@ from rbfga.core.bases import Basis
 from rbfga.dense.genes import kernel_of, warp
 from rbfga.dense.runs import Runs
 from rbfga.network.posterior import JITTER, factor
+from rbfga.network.process import halved
 
 WHOLE = 500  # rows that are judged in one piece
 PATCH, PATCHES = 150, 8  # beyond that: the rows in a local patch, and how many patches are judged
@@ -19,10 +20,7 @@ def tuning_blocks(runs: Runs) -> list[Block]:
     """The three fullest sets of outputs. Many rows give way to local patches, and one scattered sample."""
     blocks, points, varies = [], runs.points, np.nanmax(runs.targets, axis=1) > np.nanmin(runs.targets, axis=1)
     for rows, outputs in [(rows, known[varies[known]]) for rows, known in runs.blocks if varies[known].any()][:3]:
-        cells = [rows]
-        while len(rows) > WHOLE and len(cells[0]) > PATCH:
-            ordered = (cell[points[cell, points[cell].std(axis=0).argmax()].argsort(kind="stable")] for cell in cells)
-            cells = [half for cell in ordered for half in np.array_split(cell, 2)]
+        cells = halved(points, rows, PATCH if len(rows) > WHOLE else WHOLE)
         if len(cells) > 1:
             cells = [cells[i] for i in np.unique(np.linspace(0, len(cells) - 1, PATCHES).astype(int))] + [rows[:PATCH]]
         blocks += [(cell, outputs) for cell in cells]

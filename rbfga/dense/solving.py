@@ -11,7 +11,8 @@ from rbfga.dense.genes import Form
 from rbfga.dense.likelihood import inverse
 from rbfga.dense.runs import Runs, overall
 from rbfga.network.group import Group
-from rbfga.network.posterior import Posterior, Process, factor
+from rbfga.network.posterior import Posterior, factor
+from rbfga.network.process import Process
 
 LEVEL_SHRINK = 1 / 8  # a held-out level doubles a gap, and a third-order interpolant's error grows eightfold
 FOOLED = 2  # the MSE of whole levels or lines, over that of the same rows left out singly

@@ -7,9 +7,10 @@ import numpy as np
 from rbfga.core.bases import Basis
 from rbfga.errors import InputError
 from rbfga.export.description import bases_of, describe, has_long_labels
-from rbfga.network.encoding import Column, level_text
+from rbfga.export.trust import describe_trust
 from rbfga.network.model import RBFNetwork
 from rbfga.network.notation import Notation, as_numbers
+from rbfga.network.scoring import class_codes
 from rbfga.network.storage import ModelFile, Snapshot
 
 MOST_ROWS = 1_500  # the playground solves on these at every move of the pointer
@@ -27,7 +28,7 @@ def page_content(model: ModelFile, X: Any, y: Any) -> dict[str, Any]:
     rows, targets, total = _sample(network, X, y)
     ranges = _ranges(network, rows)
     return {
-        "network": _drawable(network, page_bases(model)),
+        "network": _drawable(network, page_bases(model)) | describe_trust(network),
         "bases": list(dict.fromkeys(str(group.basis) for group in network.groups if len(group.centers))),
         "heldOutError": None if network.held_out_error is None else float(network.held_out_error),
         "relevance": list(network.relevance.values()),
@@ -81,6 +82,8 @@ def _sample(network: RBFNetwork, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray
         return np.empty((0, len(network.inputs))), None, 0
     matrix = network.encoding.matrix(X)
     targets = None if y is None else _targets(network, y, len(matrix))
+    if targets is not None and np.isfinite(targets).any() and np.isnan(targets).any(axis=1).all():
+        targets = None  # every row lacks some output, and the playground solves for all at once
     usable = np.arange(len(matrix)) if targets is None else np.flatnonzero(np.isfinite(targets).all(axis=1))
     if not len(usable):
         raise InputError("The data has no row with a target that the model knows. Check the target, or omit the data.")
@@ -88,6 +91,9 @@ def _sample(network: RBFNetwork, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray
     chosen = np.sort(np.random.default_rng(0).choice(usable, size, replace=False))
     rows = matrix[chosen].astype(float)
     network.encoding.features(rows)  # refuses infinity
+    for values, column in zip(rows.T, network.encoding.columns, strict=True):
+        if column.period:
+            values[:] = column.start + (values - column.start) % column.period
     return rows, None if targets is None else targets[chosen], len(usable)
 
 
@@ -102,7 +108,7 @@ def _targets(network: RBFNetwork, y: Any, rows: int) -> np.ndarray:
         raise InputError(f"y has shape {values.shape}, but X and the model call for {expected}.")
     if network.classes is None:
         return table
-    codes = Column("y", (), tuple(map(level_text, network.classes))).codes(table[:, 0])
+    codes = class_codes(network, table[:, 0])
     return np.where(codes < 0, np.nan, codes)[:, None]
 
 
@@ -112,8 +118,7 @@ def _ranges(network: RBFNetwork, rows: np.ndarray) -> np.ndarray:
         box = np.array([network.coverage.low, network.coverage.high])
     else:
         box = np.array([network.centers.min(axis=0), network.centers.max(axis=0)])
-    firsts = np.searchsorted(network.encoding.owners, range(len(network.inputs)))
-    known = np.vstack([box[:, firsts], rows])
+    known = np.vstack([network.encoding.ranges(*box).T, rows])
     ranges = np.c_[np.nanmin(known, axis=0), np.nanmax(known, axis=0)]
     for ends, column in zip(ranges, network.encoding.columns, strict=True):
         if column.levels is not None:

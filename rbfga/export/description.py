@@ -19,8 +19,10 @@ def describe(network: RBFNetwork, bases: list[Basis] | None = None) -> dict[str,
             "name": column.name,
             "levels": None if column.levels is None else list(column.levels),
             "fill": [float(value) for value in column.fill],
-            "scores": None if column.scores is None else [list(scores) for scores in column.scores],
+            "scores": None if column.scores is None else [list(map(float, scores)) for scores in column.scores],
             "had_gaps": bool(column.had_gaps),
+            "strict": column.is_strict,
+            "period": float(column.period or 0),
         }
         for column in network.encoding.columns
     ]
@@ -48,7 +50,10 @@ def _builtin(label: Any) -> Any:
 
 
 def _group(group: Group, bases: list[Basis]) -> dict[str, Any]:
-    """Centres are mixed here, once, so that a prediction mixes only its own point. A tail has a row for each output."""
+    """Centres are mixed here, once, so that a prediction mixes only its own point. A tail has a row for each output.
+
+    The keys are in the order of the struct in `templates/model.c.in`.
+    """
     input_map = group.input_map
     return {
         "basis": bases.index(group.basis),
@@ -60,4 +65,5 @@ def _group(group: Group, bases: list[Basis]) -> dict[str, Any]:
         "weights": group.weights.tolist(),
         "linear": None if group.linear is None else group.linear.T.tolist(),
         "quadratic": None if group.quadratic is None else group.quadratic.reshape(len(group.quadratic), -1).tolist(),
+        "dipoles": None if group.dipoles is None else group.dipoles.transpose(0, 2, 1).tolist(),
     }

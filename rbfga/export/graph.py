@@ -37,6 +37,9 @@ class _Nodes:
         self.nodes.append(helper.make_node(operator, names, [output], **attributes))
         return output
 
+    def operation(self, name: str, *operands: Any) -> str:
+        return self(OPERATORS[name], *operands)
+
     def _constant(self, value: Any) -> str:
         self.constants.append(numpy_helper.from_array(np.asarray(value), next(self._names)))
         return self.constants[-1].name
@@ -63,8 +66,10 @@ def onnx_model(network: RBFNetwork) -> onnx.ModelProto:
         u = _mapped(node, features, group)
         if group["centers"]:
             s = _squared_distances(node, u, group, f"group{index}_")
-            phi = trace(bases_of(network)[group["basis"]], lambda name, *operands: node(OPERATORS[name], *operands), s)
+            phi = trace(basis := bases_of(network)[group["basis"]], node.operation, s)
             scores = node("Add", node("MatMul", phi, group["weights"]), scores)
+            if group["dipoles"]:
+                scores = node("Add", _dipoles(node, u, trace(basis.slope, node.operation, s, phi), group), scores)
         if group["linear"] or not group["centers"]:  # even a constant needs a row for each of the input's
             scores = node("Add", _tail(node, u, group, len(model["intercept"])), scores)
     outputs = _outputs(node, _mean(node, scores, model), model)
@@ -83,6 +88,7 @@ def _features(node: _Nodes, columns: list[dict[str, Any]]) -> str:
         if levels is None:
             value = node("Gather", "X", [next(numbers)], axis=1)
             gap = unknown = node("IsNaN", value)
+            value = _on_circle(node, value, column["period"]) if column["period"] else value
         else:
             codes = {"": GAP} | {level: code for code, level in enumerate(levels)}
             text = node("Gather", "categories", [next(categories)], axis=1)
@@ -97,6 +103,13 @@ def _features(node: _Nodes, columns: list[dict[str, Any]]) -> str:
         if column["had_gaps"]:
             parts.append(node("Cast", gap, to=TensorProto.DOUBLE))
     return node("Concat", *parts, axis=1)
+
+
+def _on_circle(node: _Nodes, value: str, period: float) -> str:
+    """(rows, 2). Cos exists only in single precision, so both are sines."""
+    rest = node("Mod", value, period, fmod=1)
+    rest = node("Where", node("Less", rest, 0.0), node("Add", rest, period), rest)
+    return node("Sin", node("Mul", node("Add", node("Div", rest, period), [0.25, 0.0]), 2 * np.pi))
 
 
 def _mapped(node: _Nodes, features: str, group: dict[str, Any]) -> str:
@@ -126,6 +139,16 @@ def _squared_distances(node: _Nodes, u: str, group: dict[str, Any], prefix: str)
     zeros = node("ConstantOfShape", shape, value=numpy_helper.from_array(np.zeros(1)))
     axes = node("Unsqueeze", node("Transpose", u), [2])
     return node("Scan", zeros, axes, centers.T, radii.T, body=body, num_scan_inputs=3)
+
+
+def _dipoles(node: _Nodes, u: str, slope: str, group: dict[str, Any]) -> str:
+    """The sum over units and axes of slope * dipole * 2 (centre - u) / radius^2."""
+    pulled = 2 * np.array(group["dipoles"]) / np.square(group["radii"])[:, None]
+    units, outputs, axes = pulled.shape
+    fixed = node("MatMul", slope, np.einsum("joa,ja->jo", pulled, group["centers"]))
+    repeated = node("Gather", u, np.tile(range(axes), outputs), axis=1)
+    terms = node("Mul", node("MatMul", slope, pulled.reshape(units, -1)), repeated)
+    return node("Sub", fixed, node("MatMul", terms, np.eye(outputs).repeat(axes, axis=0)))
 
 
 def _tail(node: _Nodes, u: str, group: dict[str, Any], outputs: int) -> str:

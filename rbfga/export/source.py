@@ -16,10 +16,13 @@ from rbfga.core.bases import Basis
 from rbfga.core.formula import as_text
 from rbfga.core.link import LINKS
 from rbfga.export.description import bases_of, describe, has_long_labels
+from rbfga.export.trust import describe_trust
 from rbfga.network.encoding import level_text
 from rbfga.network.model import RBFNetwork
 
 WIDTH = 116
+STRUCTS = {"columns": "rbf_column", "groups": "rbf_group", "curves": "rbf_curve", "patches": "rbf_patch"}
+STRUCTS |= {"between": "rbf_between"}
 
 
 def template(name: str) -> str:
@@ -31,18 +34,32 @@ def script_json(value: Any) -> str:
     return json.dumps(value, allow_nan=False, separators=(",", ":")).replace("<", "\\u003c")
 
 
+def _formulas(basis: Basis, prefix: str = "") -> tuple[str, str, str]:
+    """The value, the slope and the curvature. Only a basis that takes gradients ever needs the last."""
+    curvature = as_text(basis.curvature, "s", prefix=prefix) if basis.takes_gradients else "0"
+    return as_text(basis, "s", prefix=prefix), as_text(basis.slope, "s", "phi", prefix=prefix), curvature
+
+
 def python_source(network: RBFNetwork) -> str:
-    model = _laid_out(describe(network), ascii)
-    bases = ", ".join(f"lambda s: {as_text(basis, 's', prefix='math.')}" for basis in bases_of(network))
-    return Template(template("model.py.in")).substitute(summary=_summary(network), model=model, bases=bases)
+    entry = "  (\n    lambda s: {},\n    lambda s, phi: {},\n    lambda s: {},\n  ),\n"
+    return (
+        Template(template("model.py.in")).substitute(
+            summary=_summary(network),
+            model=_laid_out(describe(network) | describe_trust(network), ascii),
+            bases="".join(entry.format(*_formulas(basis, "math.")) for basis in bases_of(network)),
+            trust=template("trust.py.in").rstrip(),
+        )
+        + "\n"
+    )
 
 
 def js_source(network: RBFNetwork) -> str:
-    model = describe(network)
-    suffix = "n" * has_long_labels(model)  # BigInt; labels are the only integers
+    model = describe(network) | describe_trust(network)
+    if has_long_labels(model):
+        model["classes"] = list(map(_BigInt, model["classes"]))
 
     def literal(value: Any) -> str:
-        return script_json(value) + suffix * (type(value) is int)
+        return script_json(value) + "n" * isinstance(value, _BigInt)
 
     return Template(template("model.js.in")).substitute(
         summary=_summary(network),
@@ -51,58 +68,66 @@ def js_source(network: RBFNetwork) -> str:
     )
 
 
+class _BigInt(int):
+    """A label that JavaScript's numbers would round."""
+
+
 def js_predictor(bases: list[Basis]) -> str:
     """The script that defines `createPredictor`, for descriptions that use those bases."""
-    formulas = ", ".join(f"(s) => {as_text(basis, 's', prefix='Math.')}" for basis in bases)
-    return f"const BASES = [{formulas}];\n\n{template('predictor.js')}"
+    entry = "  {{\n    value: (s) => {},\n    slope: (s, phi) => {},\n    curvature: (s) => {},\n  }},\n"
+    formulas = "".join(entry.format(*_formulas(basis, "Math.")) for basis in bases)
+    return f"const BASES = [\n{formulas}];\n\n{template('predictor.js')}\n{template('trust.js')}"
+
+
+class _Tables(list[str]):
+    """C arrays, each declared before those that point to it."""
+
+    def initialiser(self, name: str, value: Any) -> str:
+        """A dict is a struct. A list is its length and a pointer to a table of that name."""
+        if isinstance(value, dict):
+            parts = (self.initialiser(f"{name}_{key}", part) for key, part in value.items() if key != "name")
+            return fill("{" + ", ".join(parts) + "}", WIDTH, subsequent_indent=" " * 5, break_on_hyphens=False)
+        if isinstance(value, int | float):
+            return repr(value + 0)  # a boolean as a number
+        if not value:
+            return "{0, NULL}"
+        if isinstance(value[0], dict):
+            kind = "struct " + STRUCTS[name.rpartition("_")[2]]
+            body = "".join(f"    {self.initialiser(f'{name}_{i}', item)},\n" for i, item in enumerate(value))
+        else:
+            items = value if np.isscalar(value[0]) else np.ravel(value).tolist()
+            kind = {str: "char *const", int: "int", float: "double"}[type(items[0])]
+            body = _wrapped(items, _c_string if isinstance(items[0], str) else repr, "    ") + "\n"
+        self.append(f"static const {kind} {name}[] = {{\n{body}}};\n")
+        return f"{{{len(value)}, {name}}}"
 
 
 def c_source(network: RBFNetwork) -> str:
-    model = describe(network)
-    tables, columns, groups = [], [], []
-
-    def table(name: str, values: Any, kind: str = "double", literal: Callable[[Any], str] = repr) -> str:
-        if not values:
-            return "NULL"
-        rows = values if isinstance(values[0], list) else [values]
-        body = "".join(_wrapped(row, literal, "    ") + "\n" for row in rows)
-        tables.append(f"static const {kind} {name}[] = {{\n{body}}};\n")
-        return name
-
-    for i, column in enumerate(model["columns"]):
-        levels = table(f"rbf_levels_{i}", column["levels"], "char *const", _c_string)
-        fills = table(f"rbf_fill_{i}", column["fill"])
-        scores, sizes = (
-            table(f"rbf_scores_{i}", column["scores"]),
-            f"{len(column['levels'] or ())}, {len(column['fill'])}",
-        )
-        columns.append(f"    {{{sizes}, {levels}, {fills}, {scores}, {column['had_gaps']:d}}},")
-    for i, group in enumerate(model["groups"]):
-        names = ("knee", "width", "offset", "scale", "mix", "centers", "radii", "weights", "linear", "quadratic")
-        arrays = [
-            table(f"rbf_inputs_{i}", group["inputs"], "int"),
-            *(table(f"rbf_{name}_{i}", group[name]) for name in names),
-        ]
-        sizes = f"{group['basis']}, {len(group['inputs'])}, {len(group['centers'])}"
-        groups.append(
-            f"    {{{sizes},\n{fill(', '.join(arrays), WIDTH, initial_indent=' ' * 5, subsequent_indent=' ' * 5)}}},"
-        )
-    table("rbf_intercept", model["intercept"])
-    table("rbf_lift", model["lift"])
+    model, trust, tables = describe(network), describe_trust(network), _Tables()
+    for name in "columns", "groups", "intercept", "lift":
+        tables.initialiser(f"rbf_{name}", model[name])
+    parts = {name: tables.initialiser(f"rbf_{name}", part) for name, part in trust.items()}
+    patches = [len(patch["sites"]) for patch in trust["posterior"]["patches"]] if trust["posterior"] else []
     outputs = [level_text(label) for label in model["classes"] or model["targets"]]
+    formulas = zip(*map(_formulas, bases_of(network)), strict=True)
+    cases = ("\n".join(f"    case {i}: return {text};" for i, text in enumerate(texts)) for texts in formulas)
     return Template(template("model.c.in")).substitute(
+        dict(zip(("values", "slopes", "curvatures"), cases, strict=True)),
         summary=_summary(network),
         inputs=len(network.inputs),
         features=len(network.features),
         outputs=len(outputs),
         classifier=int(network.classes is not None),
         link=LINKS.index(model["link"]),
+        has_outside=int(trust["coverage"] is not None),
+        has_interval=int(trust["errors"] is not None),
+        work=max(sum(size * (size + 1) // 2 for size in patches), 1),
+        largest_patch=max(patches, default=0),
         input_names="\n".join(f"    {_c_string(name)}," for name in network.inputs),
         output_names="\n".join(f"    {_c_string(name)}," for name in outputs),
         tables="".join(tables),
-        columns="\n".join(columns),
-        groups="\n".join(groups),
-        bases="\n".join(f"    case {i}: return {as_text(basis, 's')};" for i, basis in enumerate(bases_of(network))),
+        gradient=template("gradient.c.in"),
+        trust=Template(template("trust.c.in")).substitute(parts),
     )
 
 

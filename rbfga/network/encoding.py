@@ -39,6 +39,11 @@ class Column:
         return np.eye(len(self.fill)) if self.scores is None else np.array(self.scores).T
 
     @property
+    def is_strict(self) -> bool:
+        """Whether it is a category in which an unknown level is unfamiliar: not so where rare ones were usual."""
+        return self.levels is not None and (self.scores is None or OTHER not in self.levels)
+
+    @property
     def feature_names(self) -> list[str]:
         if self.scores is not None:
             names = [f"{self.name} score {number + 1}" for number in range(len(self.fill))]
@@ -242,8 +247,5 @@ class Encoding:
         """(rows, columns): a gap in a column that had none, or an unknown level unless rare ones were usual."""
         unknown = np.isnan(rows) & [not column.had_gaps for column in self.columns]
         if self.has_categories:
-            unknown |= (rows < 0) & [
-                column.levels is not None and (column.scores is None or OTHER not in column.levels)
-                for column in self.columns
-            ]
+            unknown |= (rows < 0) & [column.is_strict for column in self.columns]
         return unknown

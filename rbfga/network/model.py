@@ -18,7 +18,8 @@ from rbfga.network import document
 from rbfga.network.coverage import Coverage, Errors, loudness
 from rbfga.network.encoding import Encoding
 from rbfga.network.group import Group
-from rbfga.network.posterior import Posterior, Process
+from rbfga.network.posterior import Posterior
+from rbfga.network.process import Process
 
 COMPILED_VALUES = 2**21  # rows x units, from which the kernels are used; fewer never import Numba
 FAR_OUTSIDE = 0.5  # in `Coverage.remoteness`

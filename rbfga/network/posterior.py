@@ -12,7 +12,6 @@ from rbfga.network.group import Group
 
 JITTER = 1e-13  # of the mean diagonal: Cholesky's method holds, and smooth functions keep their digits
 LEVEL_DIGITS = 6  # values of an axis that agree this far are one level
-FARTHEST_AXIS = 1e30  # the quadratic tail's variance stays finite
 
 
 class Sites(NamedTuple):
@@ -158,31 +157,3 @@ class Posterior(Frozen):
         for output, units in enumerate(self.gaps):
             known[list(units), output] = False
         return known
-
-
-class Process:
-    """A posterior with its factors, which are cubic in the units and so are made only when first needed."""
-
-    def __init__(self, posterior: Posterior, group: Group) -> None:
-        self.posterior, self.group, self.kernel = posterior, group, posterior.kernel(group)
-        self.factors, self.sites = [], posterior.sites(group)
-        for rows, outputs in known_together(posterior.known):
-            sites = self.sites.take(rows)
-            self.factors.append((rows, outputs, factor(self.kernel.between(sites, sites), posterior.nuggets[rows])))
-
-    def variance(self, columns: np.ndarray) -> np.ndarray:
-        """(features, rows) -> (outputs, rows), without the noise."""
-        from scipy.linalg import solve_triangular
-
-        posterior, centers = self.posterior, self.group.centers
-        points = self.group.input_map(columns).T.clip(-FARTHEST_AXIS, FARTHEST_AXIS)
-        K, own = self.kernel.between(self.sites, Sites.of(points)), self.kernel.diagonal(points)
-        total = np.empty((len(posterior.variance), len(points)))
-        for rows, outputs, root in self.factors:
-            explained = np.square(solve_triangular(root, K[rows], lower=True, check_finite=False)).sum(axis=0)
-            total[outputs] = np.outer(posterior.variance[outputs], (own - explained).clip(0) + JITTER * own)
-        for axis in np.flatnonzero(posterior.between.any(axis=1)):
-            levels = np.unique(centers[:, axis].round(LEVEL_DIGITS))
-            t = np.interp(points[:, axis], levels, np.arange(len(levels))) % 1
-            total += np.outer(posterior.between[axis], np.square(4 * t * (1 - t)))
-        return total

@@ -21,7 +21,8 @@ function fittingProblem() {
   const ones = points[0].map(() => 1);
   const [knee, width, offset] = upTo(3).map(() => ones.map(() => 0));
   const plain = { basis, inputs: upTo(ones.length), knee, width, offset, scale: ones, mix: null };
-  for (const axis of axes.filter(({ levels }) => !levels)) {
+  for (const { firstFeature: first, period } of axes) if (period) plain.scale.fill(2 * Math.PI, first, first + 2);
+  for (const axis of axes.filter(({ levels, period }) => !levels && !period)) {
     plain.offset[axis.firstFeature] = axis.low;
     plain.scale[axis.firstFeature] = axis.high - axis.low;
   }
@@ -108,7 +109,7 @@ function fitUnits({ points, wanted }, units, stretch, ridge) {
     const members = upTo(units.length).filter((j) => units[j].group === group);
     const [places, centers, radii] = ["place", "center", "radii"].map((key) => members.map((j) => stretched[j][key]));
     const weights = members.map((j) => fits.map((fit) => fit.weights[j]));
-    return { ...group, places, centers, radii, weights, linear: null, quadratic: null }; // no tail was solved for
+    return { ...group, places, centers, radii, weights, linear: null, quadratic: null, dipoles: null }; // not solved for
   };
   const [intercept, lift] = [fits.map(({ bias }) => bias), fits.map(() => 0)];
   const description = { ...content.network, link: solvedLink, lift, intercept, groups: groups.map(solvedGroup) };

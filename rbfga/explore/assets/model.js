@@ -3,7 +3,7 @@
 
 const content = JSON.parse(byId("content").textContent);
 const { columns, classes, targets: targetNames } = content.network;
-const { features, view, activation, softmax } = createPredictor(content.network).steps;
+const { features, view, activation, softmax, bounds, isOutside } = createPredictor(content.network).steps;
 const rows = content.rows.map((row) => row.map((code) => code ?? NaN));
 
 /** What the playground fits: the data, or else the saved model's own answers. */
@@ -23,24 +23,39 @@ const settled = (axis, value) =>
 
 /** The point whose features are nearest to `place`. */
 const pointAt = (place) =>
-  axes.map(({ levels, scores, firstFeature: first }) => {
+  axes.map(({ levels, scores, period, low, firstFeature: first }) => {
+    if (period) {
+      const turns = Math.atan2(place[first + 1], place[first]) / (2 * Math.PI) - low / period;
+      return low + period * (turns - Math.floor(turns));
+    }
     if (scores) return largest(scores.map((own) => -Math.hypot(...own.map((score, k) => score - place[first + k]))));
     return levels ? largest(place.slice(first, first + levels.length)) : place[first];
   });
+
+/** The place, with one numeric input moved to a value. */
+function movedTo(place, { index, firstFeature: first, period }, value) {
+  if (!period) return place.with(first, value);
+  const circle = features(axes.map((axis) => (axis.index === index ? value : NaN))).slice(first, first + 2);
+  return place.toSpliced(first, 2, ...circle);
+}
 
 const state = { point: pointAt(features(axes.map(() => NaN))), output: 0 };
 const targetKind = (k) => content.targetKinds[k] ?? "number";
 
 /** Why the prediction at a point is not to be trusted, or "". */
 function doubtAbout(point) {
-  const beyond = axes.filter(({ index, levels }) => {
-    if (levels || !content.trainingRanges) return false;
+  if (!content.network.coverage || !isOutside(point)) return "";
+  const beyond = axes.filter(({ index, levels, period }) => {
     const [low, high] = content.trainingRanges[index];
-    const slack = (high - low) / 500; // for the rounding of a slider's ends
-    return point[index] < low - slack || point[index] > high + slack;
+    return !levels && !period && (point[index] < low || point[index] > high);
   });
-  return beyond.length ? `Beyond the training data: ${beyond.map(({ name }) => name).join(", ")}` : "";
+  if (!beyond.length) return "Outside the training data: no row is near this point";
+  return `Beyond the training data: ${beyond.map(({ name }) => name).join(", ")}`;
 }
+
+const LEVEL = 0.9;
+/** [lower, upper], each with a bound for every output; or nothing, for a model without intervals. */
+const intervalAt = (point) => (content.network.errors ? bounds(point, LEVEL) : undefined);
 
 const targetRange = () => extent(goal.targets.map((target) => target[state.output]));
 

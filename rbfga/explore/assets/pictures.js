@@ -3,6 +3,7 @@
 const BANDS = 16;
 const MOST_SHAPES = 20; // more would hide the picture, so then only the selected unit has one
 const MAP_WORK = 6e6; // multiplications that fit in a frame or two
+const BAND_WORK = 8e7; // the same for the intervals, whose sums are quicker
 const UNIT_STRIP = 0.16; // the share of a one-input picture that shows the units
 
 const outputName = () => (classes ? "probability" : targetNames[state.output]);
@@ -11,10 +12,41 @@ const shareAxis = (below) => ({
   ticks: [0, 50, 100].map((value) => ({ value: value / 100, text: `${value}%` })),
 });
 
+const valuesAlong = (axis, steps) =>
+  axis.levels ? upTo(axis.levels.length) : upTo(steps + 1).map((i) => along(axis, i / steps));
+
 /** The network's answers as one input moves. */
 function sweep(network, axis, point, steps) {
-  const values = axis.levels ? upTo(axis.levels.length) : upTo(steps + 1).map((i) => along(axis, i / steps));
-  return values.map((value) => ({ value, answer: network.at(point.with(axis.index, value)) }));
+  return valuesAlong(axis, steps).map((value) => ({ value, answer: network.at(point.with(axis.index, value)) }));
+}
+
+/** The plotted output's interval as one input moves, at as many values as its share of a frame allows. */
+function band(axis, point, share) {
+  const { errors, posterior } = content.network;
+  const patches = posterior?.patches.filter(({ cell }) => cell <= 0) ?? [];
+  const work = 30 * saved.units.length + sum(patches.map(({ sites }) => sites.length * (sites.length / 2 + 100)));
+  const steps = Math.min(160, Math.floor((share * BAND_WORK) / (work + 1e4)));
+  if (!errors || steps < 8) return [];
+  return valuesAlong(axis, steps).map((value) => ({
+    value,
+    ends: intervalAt(point.with(axis.index, value)).map((side) => side[state.output]),
+  }));
+}
+
+function drawBand(plot, samples) {
+  const { pen, across } = plot;
+  const half = Math.min(30, (0.35 * plot.width) / samples.length);
+  const at = ({ value, ends }, shift) => ({ x: plot.x(value) + shift, ys: ends.map((end) => clamp(plot.y(end), -1e4, 1e4)) });
+  const strips = across.levels ? samples.map((one) => [at(one, -half), at(one, half)]) : [samples.map((one) => at(one, 0))];
+  plot.clipped(() => {
+    Object.assign(pen, { fillStyle: themed("accent"), globalAlpha: 0.18 });
+    for (const strip of strips) {
+      pen.beginPath();
+      for (const { x, ys } of strip) pen.lineTo(x, ys[0]);
+      for (const { x, ys } of strip.toReversed()) pen.lineTo(x, ys[1]);
+      pen.fill();
+    }
+  });
 }
 
 function drawSweep(plot, samples) {
@@ -151,7 +183,7 @@ function unitPixel(plot, unit) {
 function outline(unit, plot) {
   const middle = pointAt(unit.place);
   const inside = (point) => {
-    const x = unit.place.with(axes[0].firstFeature, point[0]).with(axes[1].firstFeature, point[1]);
+    const x = movedTo(movedTo(unit.place, axes[0], point[0]), axes[1], point[1]);
     return sum(view(unit.group, x).map((value, i) => ((value - unit.center[i]) / unit.radii[i]) ** 2)) < 1;
   };
   return upTo(61).map((ray) => {
@@ -178,7 +210,7 @@ function drawUnitShapes(plot, units, chosen) {
         continue;
       }
       const values = upTo(241).map((i) => along(axis, i / 240));
-      const heights = values.map((value) => unitAt(unit, unit.place.with(0, value)));
+      const heights = values.map((value) => unitAt(unit, movedTo(unit.place, axis, value)));
       const scale = (UNIT_STRIP * plot.height - 10) / Math.max(1, ...heights);
       plot.line(
         values.map((value, i) => [plot.x(value), plot.bottom - 10 - scale * heights[i]]),

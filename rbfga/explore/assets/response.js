@@ -73,13 +73,14 @@ function inputCard(axis, changed) {
   ];
   byId("inputs").append(element("div", { className: "card" }, heading, ...parts));
 
-  function draw(samples, up, answer) {
+  function draw(samples, interval, up, answer) {
     const value = state.point[axis.index];
     missing.checked = Number.isNaN(value);
     for (const control of setter.controls) control.disabled = missing.checked;
     if (!missing.checked) setter.show((lastKnown = value));
     const plot = new Plot(canvas, { ...axis, name: "" }, up);
     if (axes.length === 1) drawRowsOnCurve(plot);
+    drawBand(plot, interval);
     drawSweep(plot, samples);
     if (!answer || value !== settled(axis, value)) return;
     const k = classes ? largest(answer) : state.output;
@@ -99,9 +100,16 @@ function inputCard(axis, changed) {
 
 function predictionFigures(answer) {
   if (!classes) {
+    const interval = intervalAt(state.point);
     return answer.map((value, k) => {
       const range = extent(goal.targets.map((target) => target[k]));
-      return figure(targetNames[k], targetText(targetKind(k), value, range, 1000), value);
+      const ends = interval?.map((side) => side[k]);
+      // With enough digits to tell the bounds apart.
+      const parts = ends ? clamp((10 * (range[1] - range[0])) / (ends[1] - ends[0]) || 0, 1000, 1e7) : 1000;
+      const text = (number) => targetText(targetKind(k), number, range, parts);
+      const shown = figure(targetNames[k], text(value), value);
+      if (ends) shown.append(element("small", { title: ends.join(" to ") }, `${100 * LEVEL}%: ${ends.map(text).join(" to ")}`));
+      return shown;
     });
   }
   const likeliest = upTo(classes.length)
@@ -121,6 +129,7 @@ function showAnswer(answer, blank) {
   readout.classList.toggle("classes", classes !== null);
   readout.style.setProperty("--shares", readout.children.length - 1);
   for (const value of blank ? readout.querySelectorAll("b") : []) value.replaceWith(element("b", {}, "\u2013"));
+  for (const ends of blank ? readout.querySelectorAll("small") : []) ends.replaceWith(element("small", {}, "\u2013"));
   const wanted = blank?.kind === "date" ? "a date" : "a number";
   warning.title = warning.textContent = blank ? `Enter ${wanted} for ${blank.name}` : doubtAbout(state.point);
 }
@@ -174,6 +183,7 @@ function setUpResponse() {
   const numbersFirst = ranked.toSorted((a, b) => Boolean(a.levels) - Boolean(b.levels));
   const drawPair = axes.length > 1 ? setUpMap(numbersFirst[0], numbersFirst[1], changed) : undefined;
 
+  byId("band-note").hidden = !band(cards[0].axis, state.point, 1 / cards.length).length;
   const more = byId("all-inputs");
   more.onclick = () => {
     cards.push(...ranked.slice(cards.length, cards.length + 4 * FIRST_INPUTS).map((axis) => inputCard(axis, changed)));
@@ -187,10 +197,11 @@ function setUpResponse() {
     const blank = cards.find((card) => card.isBlank())?.axis;
     showAnswer(answer, blank);
     const sweeps = cards.map(({ axis }) => sweep(saved, axis, state.point, axes.length > 2 ? 80 : 400));
+    const bands = cards.map(({ axis }) => band(axis, state.point, 1 / cards.length));
     // One scale for all curves, so that a flat one looks flat.
     const heights = sweeps.flat().map((sample) => sample.answer[state.output]);
     const up = classes ? shareAxis() : { ...padded(extent([...heights, ...targetRange()])), kind: targetKind(state.output) };
-    cards.forEach((card, i) => card.draw(sweeps[i], up, blank ? null : answer));
+    cards.forEach((card, i) => card.draw(sweeps[i], bands[i], up, blank ? null : answer));
     drawPair?.();
   }
   return draw;
