@@ -19,7 +19,7 @@ from rbfga.dense.patterns import Pattern
 from rbfga.dense.plane import plane
 from rbfga.dense.runs import Fixed, Runs
 from rbfga.dense.solving import solved
-from rbfga.network.posterior import Process
+from rbfga.network.process import Process
 from tests.fits import table
 
 

@@ -204,12 +204,12 @@ def fitted_surrogates():
     X = rng.uniform(-1.5, 1.5, (400, 2))
     y = np.sin(2 * X[:, 0]) + np.abs(X[:, 1])
     ring = np.hypot(*X.T) > 0.9
-    noisy = y + rng.normal(size=400) * 0.3 * np.exp(X[:, 0])
+    noisy = y + rng.normal(size=400) * np.exp(X[:, 0])
     both, slopes = np.exp(np.c_[y, X[:, 1]][:9]), rng.normal(0, 0.1, (9, 2, 2))
     both[0, 1] = slopes[3, 0] = np.nan
     grid = np.indices((4, 5)).reshape(2, -1).T * 0.7 - 1.2
     return {
-        "a hole, and uneven noise": regressor(6).fit(X[ring], noisy[ring]),
+        "a hole, and uneven noise": regressor(6, method="two-stage").fit(X[ring], noisy[ring]),
         "updated": regressor(5).fit(X[:60] / 2, y[:60]).partial_fit(X[:30] / 4 + 1.5, y[:30]),
         "levels": RBFRegressor(method="exact", basis="matern32", tail="linear").fit(grid, np.sin(3 * grid).sum(axis=1)),
         "gradients": regressor(link="log", periods={0: np.pi}).fit(X[:9], both, gradients=slopes),

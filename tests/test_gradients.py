@@ -89,7 +89,8 @@ def test_an_update_gets_noisy_targets_and_slopes_back():
 def test_gradients_of_the_wrong_sign_are_reported():
     X, y = table(30)
     model = regressor().fit(X, y, gradients=slopes_of_hills(X) * [1, -1])
-    assert "check signs" in str(model.plan_)
+    assert "check signs and units, above all along 'x1'" in str(model.plan_)
+    assert "check" not in str(regressor().fit(X, y, gradients=slopes_of_hills(X)).plan_)
     T = table(200, seed=1)[0]
     assert rmse(model.predict(T), hills(T)) < 3 * model.held_out_error_
 

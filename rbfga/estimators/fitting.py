@@ -227,7 +227,7 @@ class Fitting:
         history["champion"][-1] = standings.chosen
         found = *self.holding.findings, *shrinking.findings(self.encoding), *self.relevance.findings()
         found += wild.findings(self.suspects)
-        slopes = gradients.findings(standings.chosen, self.runs)
+        slopes = gradients.findings(standings.chosen, self.runs, self.fixed, max_time and began + max_time)
         return Fit(
             standings.chosen,
             standings.front,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,19 +10,26 @@ import numpy as np
 import pandas as pd
 
 from rbfga import limits
-from rbfga.dense.runs import Runs, Slopes
+from rbfga.core.link import Link
+from rbfga.dense.race import Race
+from rbfga.dense.runs import Fixed, Runs, Slopes
+from rbfga.dense.solving import solved
 from rbfga.errors import InputError
 from rbfga.estimators import options
 from rbfga.estimators.intake import Sample, Targets
 from rbfga.network.encoding import Encoding, from_arrow
+from rbfga.network.group import Group
 from rbfga.network.model import RBFNetwork
 from rbfga.network.notation import as_numbers
+from rbfga.parallel.blas import one_blas_thread
 from rbfga.search.state.plan import OWN_SEARCH
 from rbfga.search.state.settings import Search
 
 FEWEST_ROWS = 4
 SPELLINGS = ("d({})/d({})", "d{}/d{}", "d{}_d{}")
 NOISY = 0.05  # of the slopes' size: a fit that misses them by more says so
+SPOILED = 3  # times the error of the targets alone; on a few rows, chance gives less
+CHECKED_ROWS = 150
 
 
 def meant(label: Any, targets: Sequence[str], inputs: Sequence[str]) -> tuple[str, str] | None:
@@ -119,18 +127,34 @@ def with_slopes(runs: Runs, gradients: np.ndarray | None, sample: Sample, encodi
     return replace(runs, slopes=Slopes(rows, directions, gradients[rows, :, inputs].T))
 
 
-def findings(network: RBFNetwork, runs: Runs) -> list[str]:
-    """What became of the slopes. Those that contradict the targets count as noise, and the user must hear of it."""
+def findings(network: RBFNetwork, runs: Runs, fixed: Fixed, deadline: float | None) -> list[str]:
+    """What became of the slopes. Wrong ones can always be passed through, but they spoil what lies between."""
     if runs.slopes is None or (slopes := runs.unit_slopes) is None:
         return []
-    columns, unused = runs.columns, len(runs.slopes.rows) - len(slopes.rows)
-    by_feature = network.groups[0].gradient(columns) * network.link.mean_slope(network.sums(columns))[:, None]
-    misses = (by_feature[:, :, slopes.rows] * slopes.directions).sum(axis=1) - slopes.values
-    sizes = (np.hypot.reduce(np.nan_to_num(values), axis=1) for values in (misses, slopes.values))
-    miss = float((next(sizes) / next(sizes).clip(1e-300)).max())
+    unused = len(runs.slopes.rows) - len(slopes.rows)
     lines = [f"Gradients: fitted to {np.count_nonzero(~np.isnan(slopes.values)):,} derivatives."]
     if unused:
         lines.append(f"Gradients: {unused:,} are not used, as their input never varies or their target is missing.")
-    if miss > NOISY:
+    misses = _misses(network.groups[0], network.link, network.sums(runs.columns), runs)
+    if (miss := np.linalg.norm(misses) / np.sqrt(len(misses))) > NOISY:
         lines.append(f"Gradients: the fit misses them by {miss:.0%}. Unless they are noisy, check signs and units.")
+    with one_blas_thread(), np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+        rows = replace(runs.take(slice(CHECKED_ROWS)), slopes=None)
+        form = Race(rows, replace(fixed, interpolates=False), deadline or np.inf).winner()
+        if form and SPOILED * (plain := solved(form, rows)).error < (network.held_out_error or 0):
+            sums = plain.intercept[:, None] + plain.group.outputs(runs.columns)
+            owners = network.encoding.owners[np.abs(slopes.directions).argmax(axis=0)]
+            worst = np.bincount(owners, np.square(_misses(plain.group, plain.link, sums, runs)).sum(axis=0)).argmax()
+            lines.append(
+                f"Gradients: the held-out error is {plain.error:.3g} without them, and {network.held_out_error:.3g} "
+                f"with them; check signs and units, above all along {network.inputs[worst]!r}."
+            )
     return lines
+
+
+def _misses(group: Group, link: Link, sums: np.ndarray, runs: Runs) -> np.ndarray:
+    """(outputs, slopes), over the length of each output's slopes."""
+    assert runs.unit_slopes is not None
+    rows, directions, values = runs.unit_slopes
+    fitted = (group.gradient(runs.columns)[:, :, rows] * directions).sum(axis=1) * link.mean_slope(sums)[:, rows]
+    return np.nan_to_num(fitted - values) / np.hypot.reduce(np.nan_to_num(values), axis=1, initial=1e-150)[:, None]

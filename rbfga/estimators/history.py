@@ -78,7 +78,8 @@ def _measured(snapshot: Snapshot, fitting: Fitting) -> Snapshot:
     targets, shares = fitting.targets.columns(sample.targets[some]), sample.weights[some] / sample.weights[some].sum()
     scores = network.outputs(network.encoding.features(sample.matrix[some]))
     if network.classes is None:
-        errors = np.hypot.reduce((scores - targets) * np.sqrt(shares), axis=1, initial=0)
+        errors = np.hypot.reduce(np.nan_to_num(scores - targets) * np.sqrt(shares), axis=1, initial=0)
+        errors /= np.sqrt(~np.isnan(targets) @ shares).clip(1e-150)
         rmse = np.hypot.reduce(errors, initial=0) / np.sqrt(len(errors))
     else:
         errors, factor = np.array([(scores.argmax(axis=0) != targets.argmax(axis=0)) @ shares]), 1.0

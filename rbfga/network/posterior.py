@@ -29,7 +29,7 @@ class Sites(NamedTuple):
 
     @property
     def is_value(self) -> np.ndarray:
-        return ~self.directions.any(axis=1)
+        return np.count_nonzero(self.directions, axis=1) == 0
 
     def take(self, sites: np.ndarray | slice) -> "Sites":
         return Sites(self.points[sites], self.directions[sites])
