@@ -209,3 +209,27 @@ def test_a_damaged_posterior_is_refused(dense, tmp_path, key, value):
     path.write_text(json.dumps(document))
     with pytest.raises(InputError, match="damaged"):
         RBFNetwork.load(path)
+
+
+def test_a_lucky_compact_network_does_not_win_a_sweep():
+    def truth(X):
+        return np.sin(1.6 * X[:, 0]) + np.cos(6 * X[:, 1]) * (1 + X[:, 0])
+
+    X, T = np.indices((3, 101)).reshape(2, -1).T / [2, 100], np.random.default_rng(0).random((300, 2))
+    lower, upper = RBFRegressor(random_state=0).fit(X, truth(X)).predict_interval(T)
+    assert np.mean((lower <= truth(T)) & (truth(T) <= upper)) > 0.8
+
+
+def test_intervals_from_a_dozen_noisy_rows_hold_new_ones():
+    shares = []
+    for seed in range(12):
+        X, y = table(210 + seed % 6, 1 + seed % 2, noise=0.2, seed=seed)
+        lower, upper = RBFRegressor(search=Search(effort=0.3), random_state=0).fit(X[200:], y[200:]).predict_interval(X)
+        shares.append(np.mean(((lower <= y) & (y <= upper))[:200]))
+    assert 0.85 < np.mean(shares) < 0.97
+
+
+def test_exact_refuses_radii_that_keep_it_from_the_rows():
+    X, y = table(200)
+    with pytest.raises(InputError, match="smaller radii"):
+        RBFRegressor(method="exact", radii=6).fit(X, y + np.abs(X[:, 0]))

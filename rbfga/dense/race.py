@@ -2,11 +2,13 @@
 
 import math
 import time
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import expit
 
 from rbfga.core.bases import GAUSSIAN, INVERSE_QUADRATIC, Basis
 from rbfga.core.link import IDENTITY, Link
@@ -14,13 +16,16 @@ from rbfga.dense import hermite, likelihood
 from rbfga.dense.genes import Form, Genome, split
 from rbfga.dense.likelihood import PATCH, PATCHES, WHOLE
 from rbfga.dense.runs import Fixed, Runs
-from rbfga.dense.solving import error_on_patterns
+from rbfga.dense.solving import Solved, error_on_patterns, solved
 
 # With the change in log radius that matches a fitted Matern-5/2. That one leads, since Gaussians get stuck.
 BASES = {Basis("matern52"): 0.0, GAUSSIAN: -0.5, INVERSE_QUADRATIC: -0.5, Basis("matern32"): 0.3}
 HEAT, POLISH = 20, 60  # evaluations of the likelihood for a rival, and for the winner
 HANDICAP = 2  # nats that the Gaussian must gain: near ties go to a more forgiving basis
 VETO = 1.2  # a rival's RMSE on held-out levels and lines, over the least
+DOUBTFUL_ROWS = 30  # up to here, noise can pass for detail
+LEAST_NOISY = -4.0  # the log nugget of a rival that is held to be noisy
+TEMPERING = 3  # the winner was the best of many, so its lead over that rival overstates its odds
 JUDGED_ROWS = 1000  # with more, a solve for each rival would cost more than the race
 
 
@@ -46,6 +51,7 @@ class Race:
         self.runs, self.genome, self.deadline, self.evaluations = runs, Genome(runs, fixed), deadline, 0
         self.likelihood = likelihood if runs.unit_slopes is None else hermite
         self.blocks, self.links = self.likelihood.tuning_blocks(runs), fixed.links(runs.targets)
+        self.best: Rival
         self.bases = BASES if fixed.basis is None else {fixed.basis: 0.0}
         self.is_judged = bool(runs.pattern.lines or runs.pattern.coarse) and len(runs.sources) <= JUDGED_ROWS
         power = np.linalg.svd(np.nan_to_num(runs.standardised(IDENTITY)[0]), compute_uv=False) ** 2 + 1e-300
@@ -66,7 +72,26 @@ class Race:
         others = [self._refined(link, best.basis, best.genes) for link in self.links if link is not best.link]
         if (other := self._best(best, *others)) is not best:
             best = self._polished(other)
+        self.best = best
         return self._form(best) if best.score < math.inf else None
+
+    def solution(self, form: Form, groups: Sequence[np.ndarray] = ()) -> Solved:
+        """Of the winner's form. A few rows can be passed through whether or not they are noisy.
+
+        So a rival that is held to be noisy is fitted too, and its noise counts as far as it is probable.
+        """
+        runs, best = self.runs, self.best
+        result = solved(form, runs, groups)
+        if len(runs.sources) > DOUBTFUL_ROWS or self.genome.fixed.interpolates:
+            return result
+        start = self.genome.start(best.link)
+        start[-1] = LEAST_NOISY + 2
+        noisy = self._refined(best.link, next(iter(self.bases)), start, least_nugget=LEAST_NOISY)
+        if noisy.score == math.inf:
+            return result
+        rival = solved(self._form(noisy), runs, groups)
+        chance = expit((best.score - noisy.score) / TEMPERING)
+        return replace(result, unseen_noise=np.sqrt(chance * rival.noise) * runs.rms(rival.residuals))
 
     def _form(self, rival: Rival) -> Form:
         return self.genome.form(rival.link, rival.basis, rival.genes)
@@ -84,7 +109,9 @@ class Race:
             rivals = [rival for rival in rivals if rival.pattern_error <= VETO * least]
         return min(rivals, key=lambda rival: rival.score)
 
-    def _refined(self, link: Link, basis: Basis, genes: np.ndarray, evaluations: int = HEAT) -> Rival:
+    def _refined(
+        self, link: Link, basis: Basis, genes: np.ndarray, evaluations: int = HEAT, least_nugget: float = -math.inf
+    ) -> Rival:
         runs, genome, best = self.runs, self.genome, Rival(math.inf, link, basis, genes)
         targets, _, spread = runs.observed(link)
         slopes, count = link.log_slope(runs.targets).T - np.log(spread), sum(len(rows) for rows, _ in self.blocks)
@@ -107,7 +134,9 @@ class Race:
                 best = Rival(score, link, basis, genes, spent)
             return (value + penalty / self.evidence) / count, (gradient + pull / self.evidence) * genome.step / count
 
-        bounds = genome.bounds(link, basis) / genome.step[:, None]
+        bounds = genome.bounds(link, basis)
+        bounds[-1] = bounds[-1].clip(least_nugget)
+        bounds /= genome.step[:, None]
         start = (genes / genome.step).clip(*bounds.T)
         options = {"maxfun": evaluations, "ftol": 1e-5, "maxcor": 30, "maxls": 8}
         with suppress(TimeoutError):

@@ -35,6 +35,7 @@ class Solved:
     posterior: Posterior | None = None
     noise: np.ndarray | None = None  # (outputs,): its share of the residuals' mean square
     is_fooled: bool = False  # whether single rows understate the error between levels or lines
+    unseen_noise: np.ndarray | float = 0.0  # (outputs,), in units of the spread: what so few rows cannot rule out
 
     @property
     def error(self) -> float:

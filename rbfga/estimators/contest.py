@@ -10,7 +10,7 @@ import numpy as np
 from rbfga.dense.plane import best_plane
 from rbfga.dense.race import Race
 from rbfga.dense.runs import Fixed, Runs, overall
-from rbfga.dense.solving import Solved, solved
+from rbfga.dense.solving import Solved
 from rbfga.errors import InputError
 from rbfga.search.methods.exact import MOST_WEIGHT
 from rbfga.search.state.budget import Budget
@@ -18,7 +18,8 @@ from rbfga.search.state.plan import COMPACT_UNITS, Entrants
 from rbfga.search.state.task import Fold
 
 MARGIN = 1.5  # by which a compact network must lead on few noise-free rows, where its estimate is lucky and rough
-LUCKY_ROWS = 20  # on this many that margin doubles, as the estimate then says next to nothing
+LUCKY_ROWS = 20  # toward this many that margin doubles; on fewer, the estimate says nothing
+FEW_FOLDS = 4  # levels or lines; a search can fit so few by luck
 NOISY_MARGIN = 1.1  # in its place, on few noisy rows
 CLEAR_GAIN = 0.97  # that more units than a compact network may have must bring
 ROUNDING = 1e-6  # of the target's spread: smaller errors are ties
@@ -75,7 +76,7 @@ class Contest:
             race = Race(self.runs, self.fixed, deadline)
             form, self.evaluations = race.winner(LEAST_SPENT * entrants.must_be_rough), race.evaluations
             with suppress(np.linalg.LinAlgError):  # it was tuned on patches, and all the rows may be too many for it
-                self.dense = None if form is None else solved(form, self.runs, groups)
+                self.dense = None if form is None else race.solution(form, groups)
         if self.dense and self.fixed.interpolates and not self._passes_through(self.dense):
             self.dense = None
 
@@ -132,7 +133,11 @@ class Contest:
     def _dense_wins(self, dense: Solved, error: float) -> bool:
         if self.entrants.dense_is_asked_for or not error < math.inf:
             return True
-        if dense.is_fooled and not self.is_grouped and not self.designed_folds():  # so is the compact estimate
+        if len(self.runs) <= LUCKY_ROWS and not self.fixed.interpolates:
+            return True
+        # The compact estimate is then fooled too; or it rests on a few levels, by which the search has chosen.
+        is_small_grid = self.runs.pattern.is_grid and len(self.runs) <= COMPACT_UNITS
+        if dense.is_fooled and not self.is_grouped and (is_small_grid or len(self.designed_folds() or ()) <= FEW_FOLDS):
             return True
         if len(self.runs) > COMPACT_UNITS and not self.fixed.interpolates:
             return dense.error < CLEAR_GAIN * error
@@ -141,6 +146,8 @@ class Contest:
 
     def _is_misled(self, entrant: Solved, held: np.ndarray, predicted: np.ndarray) -> bool:
         """Wild targets swamp every RMSE alike. The typical row shows who has been pulled toward them."""
+        if self.dense is not None and self.dense.is_fooled:  # the compact network's typical row is then flattered
+            return False
         truth, own = self.runs.targets[:, held], entrant.left_out[:, held]
         typical = [np.nanmedian(np.abs(guess - truth)) for guess in (predicted, own)]
         return entrant.noise_share > 0.5 and len(held) >= 30 and bool(MARGIN * typical[0] < typical[1])

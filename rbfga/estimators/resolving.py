@@ -6,7 +6,7 @@ import numpy as np
 
 from rbfga import limits
 from rbfga.dense.genes import Form
-from rbfga.dense.race import Race
+from rbfga.dense.race import DOUBTFUL_ROWS, Race
 from rbfga.dense.runs import Fixed, Runs, Slopes
 from rbfga.dense.solving import solved
 from rbfga.estimators import standings, trust
@@ -60,10 +60,11 @@ def resolved(network: RBFNetwork, new: Runs, fixed: Fixed, rng: np.random.Genera
     is_alike &= bool(old.slopes) == bool(runs.slopes)
     nuggets = posterior.nuggets * old.weights[[*range(len(old)), *posterior.sources]] / runs.weights.mean()
     form: Form | None = Form(posterior.kernel(group), group.input_map, network.link, nuggets[0], nuggets[-1])
-    if has_grown or not is_alike or not surprise < 4 + 12 / len(new):
-        form = Race(runs, fixed).winner()
     try:
-        entrant = form and solved(form, runs)
+        if has_grown or not is_alike or not surprise < 4 + 12 / len(new) or len(runs.sources) <= DOUBTFUL_ROWS:
+            entrant = (form := (race := Race(runs, fixed)).winner()) and race.solution(form)
+        else:
+            entrant = form and solved(form, runs)
     except np.linalg.LinAlgError:
         return None
     if not entrant:

@@ -118,7 +118,8 @@ def finished(entrant: Solved, runs: Runs, like: RBFNetwork, coverage: Coverage) 
         quantiles = np.tile(stdtrit(max(len(runs) - 1, 1), (1 + LEVELS) / 2)[:, None], len(entrant.noise))
         if entrant.noise_share > 0.5 and len(runs) >= 100:  # the noise's own shape shows
             quantiles = errors.quantiles
-        errors = replace(errors, local=errors.local * np.sqrt(entrant.noise), quantiles=quantiles)
+        local = np.maximum(errors.local * np.sqrt(entrant.noise), entrant.unseen_noise * entrant.spread)
+        errors = replace(errors, local=local, quantiles=quantiles)
     parts = {"groups": (entrant.group,), "intercept": entrant.intercept, "link": entrant.link}
     trusted = {"coverage": coverage, "errors": errors, "held_out_error": entrant.error, "posterior": entrant.posterior}
     network = replace(like, **parts, **trusted)  # type: ignore[arg-type]

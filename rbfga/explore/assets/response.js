@@ -105,7 +105,7 @@ function predictionFigures(answer) {
       const range = extent(goal.targets.map((target) => target[k]));
       const ends = interval?.map((side) => side[k]);
       // With enough digits to tell the bounds apart.
-      const parts = ends ? clamp((10 * (range[1] - range[0])) / (ends[1] - ends[0]) || 0, 1000, 1e7) : 1000;
+      const parts = ends ? clamp((10 * (range[1] - range[0])) / (ends[1] - ends[0]) || 0, 1000, 1e5) : 1000;
       const text = (number) => targetText(targetKind(k), number, range, parts);
       const shown = figure(targetNames[k], text(value), value);
       if (ends) shown.append(element("small", { title: ends.join(" to ") }, `${100 * LEVEL}%: ${ends.map(text).join(" to ")}`));
@@ -200,7 +200,10 @@ function setUpResponse() {
     const bands = cards.map(({ axis }) => band(axis, state.point, 1 / cards.length));
     // One scale for all curves, so that a flat one looks flat.
     const heights = sweeps.flat().map((sample) => sample.answer[state.output]);
-    const up = classes ? shareAxis() : { ...padded(extent([...heights, ...targetRange()])), kind: targetKind(state.output) };
+    const [low, high] = extent([...heights, ...targetRange()]);
+    // A band may widen that scale, but not flatten the curves.
+    const ends = bands.flat().flatMap(({ ends }) => ends.map((end) => clamp(end, 1.5 * low - high / 2, 1.5 * high - low / 2)));
+    const up = classes ? shareAxis() : { ...padded(extent([low, high, ...ends])), kind: targetKind(state.output) };
     cards.forEach((card, i) => card.draw(sweeps[i], bands[i], up, blank ? null : answer));
     drawPair?.();
   }

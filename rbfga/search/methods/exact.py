@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 from rbfga.core.bases import Basis
 from rbfga.core.design import row_blocks
+from rbfga.errors import InputError
 from rbfga.search.evolve.job import Job
 from rbfga.search.finish import front
 from rbfga.search.finish.front import Outcome
@@ -19,6 +20,7 @@ from rbfga.search.state.task import Fold, Task
 
 TUNED_ROWS = 500
 PASSES_THROUGH = 1e-6  # the largest standardised residual of the linear system that counts as solved
+MOST_MISS = 1e-3  # the same for radii that the user gives, past which the fit is refused
 MOST_WEIGHT = 4e6  # summed, in units of the target's spread; past this, rounding shows in the ninth digit
 JITTER = 1e-11  # on the diagonal, it lets a radius be wide although a few rows lie very close together
 
@@ -64,6 +66,8 @@ def interpolate(task: Task, folds: list[Fold] | None) -> Outcome:
         weights, strain = _solve(rows, radii, traits, spec.bias)
     chromosome = Chromosome.of(rows.points.T, np.log(radii), traits)
     chromosome.weights, chromosome.error = weights, 0.0
+    if spec.fixed_radii is not None and not alpha:
+        _check_passes_through(chromosome, rows.head(TUNED_ROWS))
     if alpha:
         ridged = traits.alpha * weights[: len(rows)].T / (1 if rows.weights is None else rows.weights)
         chromosome.error = float(rows.mean(np.square(ridged)).mean())
@@ -73,6 +77,14 @@ def interpolate(task: Task, folds: list[Fold] | None) -> Outcome:
         chromosome.weights, predicted = sharpness * weights, spec.loss.mean(sharpness * predicted)
     member = front.judged(chromosome, predicted, sample)
     return Outcome([member], member, held, predicted)
+
+
+def _check_passes_through(chromosome: Chromosome, rows: Rows) -> None:
+    if not (miss := np.abs(outputs(chromosome, rows) - rows.targets).max()) <= MOST_MISS:
+        raise InputError(
+            "With these radii the units are too alike to be told apart, and the interpolant misses a row by "
+            f"{miss:.2g} of the target's spread. Give smaller radii, radii='auto', or a small alpha such as 1e-8."
+        )
 
 
 def _held_outputs(task: Task, fold: Fold, radii: np.ndarray, traits: Traits) -> np.ndarray:

@@ -107,7 +107,9 @@ def entrants(runs: Runs, fixed: Fixed, spec: Spec, budget: Budget, most_units: i
         "there are too many rows": lambda: rows > limits.DENSE_UNITS,
         "max_centers is below the number of rows": lambda: rows > most_units,
         "this basis does not suit it": lambda: not is_solvable,
-        "it would take too long": lambda: seconds_needed(rows, inputs) > seconds,
+        "it would take too long": lambda: (
+            seconds_needed(rows, inputs) > seconds and (budget.timed or rows >= tuning.FEWEST_ROWS)
+        ),
         "there are too many inputs": lambda: inputs > 4 * tuning.MANY_INPUTS,
         "so many rows suit a compact one": lambda: (
             rows > DENSE_ROWS and inputs > FIELD_INPUTS and not runs.pattern.is_grid
