@@ -191,7 +191,7 @@ def test_ctrl_c_during_the_race_still_leaves_a_model(monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("rbfga.dense.race.misfit", interrupt)
+    monkeypatch.setattr("rbfga.dense.likelihood.misfit", interrupt)
     model = RBFRegressor(random_state=0)
     with pytest.raises(KeyboardInterrupt):
         model.fit(*table(40))

@@ -148,6 +148,8 @@ class Contest:
         """Wild targets swamp every RMSE alike. The typical row shows who has been pulled toward them."""
         if self.dense is not None and self.dense.is_fooled:  # the compact network's typical row is then flattered
             return False
+        if self._is_exact(entrant):
+            return False
         truth, own = self.runs.targets[:, held], entrant.left_out[:, held]
         typical = [np.nanmedian(np.abs(guess - truth)) for guess in (predicted, own)]
         return entrant.noise_share > 0.5 and len(held) >= 30 and bool(MARGIN * typical[0] < typical[1])

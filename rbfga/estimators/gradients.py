@@ -138,6 +138,8 @@ def findings(network: RBFNetwork, runs: Runs, fixed: Fixed, deadline: float | No
     misses = _misses(network.groups[0], network.link, network.sums(runs.columns), runs)
     if (miss := np.linalg.norm(misses) / np.sqrt(len(misses))) > NOISY:
         lines.append(f"Gradients: the fit misses them by {miss:.0%}. Unless they are noisy, check signs and units.")
+    if len(runs) < 2 * (2 * len(runs.inputs) + 3):  # the genes alone could make so few targets look well predicted
+        return lines
     with one_blas_thread(), np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
         rows = replace(runs.take(slice(CHECKED_ROWS)), slopes=None)
         form = Race(rows, replace(fixed, interpolates=False), deadline or np.inf).winner()
