@@ -7,7 +7,7 @@ from scipy.optimize import approx_fprime
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 
-from experiments import ablation, few_runs, peers
+from experiments import ablation, few_runs, gradients, peers
 from experiments.__main__ import EXPERIMENTS, RESULTS, main
 from experiments.page import with_block
 from experiments.rivals.kernels import evidence
@@ -50,7 +50,7 @@ def test_all_experiments_run_quickly_and_keep_the_pages_prose(tmp_path):
 
 
 def test_the_full_grids_have_equal_seconds_and_the_ablation_has_the_default_budget():
-    for experiment in set(EXPERIMENTS.values()) - {peers, few_runs}:
+    for experiment in set(EXPERIMENTS.values()) - {peers, few_runs, gradients}:
         trials = experiment.trials(Scope())
         timed = {(one.case.name, one.size, one.estimator.max_time) for one in trials if one.estimator.max_time}
         assert len(timed) == len({entry[:2] for entry in timed})
