@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from rbfga.estimators.classifier import RBFClassifier
     from rbfga.estimators.objective import Objective
     from rbfga.estimators.regressor import RBFRegressor
+    from rbfga.minimizer import minimize
     from rbfga.network.model import RBFNetwork
     from rbfga.network.storage import ModelFile
     from rbfga.problems import Problem, load_problem
@@ -32,6 +33,7 @@ __all__ = [
     "Search",
     "Trial",
     "load_problem",
+    "minimize",
     "run_trials",
 ]
 
@@ -51,6 +53,7 @@ _HOMES = {
     "Search": "search.state.settings",
     "Trial": "runner",
     "load_problem": "problems",
+    "minimize": "minimizer",
     "run_trials": "runner",
 }
 

@@ -7,4 +7,7 @@ CLASSES = 500
 UNITS = 4_096
 DENSE_UNITS = 5_000  # that a fit chooses by itself
 GRADIENT_SITES = 5_000  # rows and their derivatives together
+DESIGN_RUNS = 10_000  # in a first design
+SUGGESTED_RUNS = 500  # in one batch after that
+EVALUATIONS = 5_000  # by `minimize`
 MODEL_FILE_BYTES = 256 * 2**20

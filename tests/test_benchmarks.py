@@ -10,7 +10,7 @@ from experiments.benchmarks import textbook
 from experiments.benchmarks.__main__ import BENCHMARKS, main
 from experiments.benchmarks.figures import Figure
 
-AGREEMENTS = {"evaluation": 4, "prediction": 2, "direct": 1, "workers": 1, "scale": 0, "trust": 0, "kriging": 0}
+AGREEMENTS = {"evaluation": 4, "prediction": 2, "direct": 1, "workers": 1}
 
 
 def run(*arguments):
@@ -37,7 +37,7 @@ def test_a_quick_run_rewrites_its_own_block_and_its_computations_agree(name, tmp
     for _, measured, target, verdict, _ in rows:
         assert math.isfinite(float(measured.replace(",", "")))
         assert verdict.strip() in (("met", "MISSED") if target.strip() else ("",))
-    assert [row[3].strip() for row in rows if "relative difference" in row[0]] == ["met"] * AGREEMENTS[name]
+    assert [row[3].strip() for row in rows if "relative difference" in row[0]] == ["met"] * AGREEMENTS.get(name, 0)
 
 
 def test_verdicts():

@@ -20,10 +20,11 @@ from rbfga.cli.plot import plot
 from rbfga.cli.predict import predict
 from rbfga.cli.score import score
 from rbfga.cli.study import study
+from rbfga.cli.suggest import suggest
 from rbfga.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (fit, predict, score, compare, study, front, plot, export, explore):
+for command in (fit, predict, score, suggest, compare, study, front, plot, export, explore):
     app.command()(with_option_groups(command))
 
 

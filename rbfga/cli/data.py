@@ -59,6 +59,13 @@ def load_dataset(
     table = load_table(source, reading, earlier.inputs if earlier else ())
     if earlier is not None:
         columns, table = _columns_of(earlier, table, columns, gradients), _as_remembered(table, earlier)
+    dataset = dataset_of(table, columns, groups, gradients, partial_rows)
+    return dataset if earlier is None else _as_fitted(dataset, earlier, table)
+
+
+def dataset_of(
+    table: Table, columns: Columns, groups: str | None = None, gradients: Sequence[str] = (), partial_rows: bool = False
+) -> Dataset:
     dataset = select(
         table,
         columns.target or (),
@@ -71,7 +78,7 @@ def load_dataset(
         partial_rows=partial_rows,
     )
     note(dataset.summary())
-    return dataset if earlier is None else _as_fitted(dataset, earlier, table)
+    return dataset
 
 
 def _columns_of(network: RBFNetwork, table: Table, given: Columns, gradients: Sequence[str]) -> Columns:
@@ -103,7 +110,8 @@ def _as_fitted(dataset: Dataset, network: RBFNetwork, table: Table) -> Dataset:
     names, written = {table.find(name).name: name for name in network.inputs}, attached(dataset.X)
     X = dataset.X.reindex(columns=list(names)).set_axis(network.inputs, axis=1)
     attach(X, {name: written[found] for found, name in names.items() if found in written})
-    return replace(dataset, X=X)
+    failed = None if dataset.failed is None else dataset.failed.reindex(columns=list(names)).set_axis(X.columns, axis=1)
+    return replace(dataset, X=X, failed=failed)
 
 
 def _levels(network: RBFNetwork) -> dict[str, tuple[Any, ...]]:

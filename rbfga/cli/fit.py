@@ -102,6 +102,7 @@ def fit(
         note(f"Interrupted before there was a new model. {left}")
         raise Exit(INTERRUPTED)
     with uninterrupted():
+        _mark_failed(model, dataset)
         saved = _save(model, output)
         checkpoints.discard()
         if interrupted:
@@ -123,6 +124,20 @@ def _earlier_groups(earlier: "ModelFile") -> str | None:
     if name is not None:
         note(f"As before, rows that share {name!r} are held out together.")
     return name
+
+
+def _mark_failed(model: Any, dataset: "Dataset") -> None:
+    from rbfga.estimators.advising import look_failed
+
+    if (
+        dataset.task == "regression"
+        and dataset.failed is not None
+        and look_failed(model.network_, dataset.X, dataset.failed)
+    ):
+        model.mark_failed(dataset.failed)
+        note(
+            f"The {len(dataset.failed):,} row(s) without a target count as failed runs. Their region is marked outside."
+        )
 
 
 def _save(model: Any, output: Output) -> "ModelFile":

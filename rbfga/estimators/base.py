@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rbfga.core.bases import Basis
+from rbfga.design.ledger import Memory
 from rbfga.errors import InputError
 from rbfga.estimators import history, options, remembering
 from rbfga.estimators.fitting import Fit, Fitting
@@ -94,6 +95,7 @@ class RBFEstimator(BaseEstimator):
     verbose: int = 0
     random_state: Any = None
     network_: RBFNetwork = field(init=False)
+    _memory = Memory()
 
     def set_params(self, **params: Any) -> Self:
         """As scikit-learn's. `search__population` and the like give the estimator a changed copy of its `Search`."""
@@ -142,6 +144,7 @@ class RBFEstimator(BaseEstimator):
                 previous = replace(previous, held_out_error=history.searched_rmse(self.history_))
         fit = fitting.run(began, previous and self._to_go_on_from(previous))
         self._conclude(fit, fitting, previous, stored)
+        self._memory = Memory.of(fitting.encoding, X, targets.values, weights) if targets.classes is None else Memory()
         if self.stop_reason_ == INTERRUPTED:
             raise KeyboardInterrupt
         return self

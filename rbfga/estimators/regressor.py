@@ -8,14 +8,19 @@ import numpy as np
 import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
+from rbfga.design import suggesting
+from rbfga.design.ledger import Memory
 from rbfga.errors import InputError
+from rbfga.estimators import advising, options
 from rbfga.estimators.base import RBFEstimator
 from rbfga.estimators.gradients import with_gradients
 from rbfga.estimators.intake import Targets, checked_weights, notation_of
 from rbfga.estimators.updating import updated
 from rbfga.network.encoding import from_arrow
 from rbfga.network.notation import as_numbers, attached
+from rbfga.parallel.blas import one_blas_thread
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -44,7 +49,8 @@ class RBFRegressor(RegressorMixin, RBFEstimator):
         if not np.isfinite(values).all():
             gaps = np.isnan(values).reshape(len(values), -1)
             if lost := int(gaps.all(axis=1).sum() + np.isinf(values).sum()):
-                raise InputError(f"y contains NaN or infinity in {lost:,} places. Drop those rows.")
+                remedy = "Drop those rows. If they are failed runs, give them to mark_failed after the fit."
+                raise InputError(f"y contains NaN or infinity in {lost:,} places. {remedy}")
         if isinstance(y, pd.DataFrame) and y.columns.astype(str).is_unique:
             names = tuple(map(str, y.columns))
         elif values.ndim == 1:
@@ -86,7 +92,60 @@ class RBFRegressor(RegressorMixin, RBFEstimator):
             if known and given and given.kind not in ("number", known.kind):
                 raise InputError(f"y holds {given.kind}s, but {name!r} was fitted on {known.kind}s. Convert it.")
         targets = with_gradients(replace(targets, names=self.network_.targets), gradients, self.network_.encoding)
-        network = updated(self.network_, X, targets, weights, self.get_params(deep=False))
-        self._held = {}
+        matrix, settings = self.network_.encoding.matrix(X), self.get_params(deep=False)
+        network = updated(advising.unmarked(self.network_), X, targets, weights, settings)
+        network = advising.marked_as(self.network_, network, matrix)
+        self._held, self._memory = {}, self._memory.joined(matrix, targets.values)
         self._use(network, (network,))
         return self
+
+    def mark_failed(self, X: Any) -> Self:
+        """After a fit, note runs that gave no result: `suggest` avoids their region, and `outside` marks it."""
+        check_is_fitted(self)
+        if not len(X):
+            return self
+        matrix, front = self.network_.encoding.matrix(X), list(self.front_["network"])
+        ledger = advising.ledger_of(self.network_, self._memory).joined(matrix)
+        network, *front = advising.marked([self.network_, *front], ledger)
+        self._memory = self._memory.joined(matrix)
+        self._use(network, tuple(network if one.n_centers == network.n_centers else one for one in front))
+        return self
+
+    def suggest(
+        self,
+        n_runs: int = 1,
+        bounds: Any = None,
+        goal: str = "explore",
+        *,
+        target: str | int | None = None,
+        limits: Any = None,
+        pending: Any = None,
+        X: Any = None,
+        y: Any = None,
+        random_state: Any = None,
+    ) -> Any:
+        """The runs to make next, a row each: to "explore", or to "minimize" or "maximize" the `target`.
+
+        `bounds` is a list or a dict with, for an input: (low, high), a `range` of whole numbers, a set of values, or a
+        list of categories. By default they are those of the runs. Before any fit, the runs are a Latin hypercube.
+        `limits` holds other outputs to (low, high). `pending` are runs under way. `X` and `y`, with NaN for a failed
+        run, are the runs so far, for a loaded model that does not hold them.
+        """
+        suggesting.check_goal(goal)
+        suggesting.check_runs(n_runs, is_first := not self.__sklearn_is_fitted__())
+        rng = options.generator(self.random_state if random_state is None else random_state)
+        if is_first:
+            if X is not None or y is not None:
+                raise InputError("X and y are the runs behind a fitted model. Fit it to them first.")
+            return advising.first_design(n_runs, bounds, pending, rng)
+        network, is_given = self.network_, X is not None or y is not None
+        ledger = advising.ledger_of(network, Memory(advising.given_ledger(network, X, y)) if is_given else self._memory)
+        space, encoding = suggesting.space_of(network, ledger, bounds), network.encoding
+        adviser = suggesting.Adviser(network, ledger, space, suggesting.limits_of(network, limits), goal, target)
+        under_way = ledger.matrix[:0] if pending is None or not len(pending) else encoding.matrix(pending)
+        # With one seed, each round of a loop would otherwise try the same candidates.
+        rng = np.random.default_rng([*rng.integers(2**63, size=2), len(ledger.matrix)])
+        with one_blas_thread(), np.errstate(all="ignore"):
+            points = adviser.suggest(n_runs, under_way, rng)
+        kinds = {column.name: column.notation.kind for column in encoding.columns if column.notation}
+        return advising.as_table(space, suggesting.found(space, points, n_runs), encoding.named, kinds)

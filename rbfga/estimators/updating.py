@@ -100,7 +100,7 @@ def _residuals(network: RBFNetwork, columns: np.ndarray, targets: np.ndarray) ->
     return targets - np.hstack([network.sums(columns[:, part]) for part in parts])
 
 
-def _stand_ins(coverage: Coverage, count: int, rng: np.random.Generator) -> np.ndarray:
+def rows_like(coverage: Coverage, count: int, rng: np.random.Generator) -> np.ndarray:
     """(features, count), spread a little more widely than the old rows, but never outside their box."""
     shares = np.sqrt(coverage.counts)
     balls = rng.choice(len(shares), count, p=shares / shares.sum())
@@ -122,7 +122,7 @@ def _reweighted(
     """Rows among the old data adjust the weights, with the say that their share of all rows gives them."""
     units, count = network.n_centers, max(STAND_INS, min(4 * network.n_centers, 8000))
     residuals = np.pad(_residuals(network, columns, targets), ((0, 0), (0, count)))
-    everywhere = np.hstack([columns, _stand_ins(coverage, count, rng)])
+    everywhere = np.hstack([columns, rows_like(coverage, count, rng)])
     roots = np.sqrt(np.r_[weights, np.full(count, coverage.counts.sum() / count)] / weights.mean())
 
     def block(part: slice) -> np.ndarray:
@@ -155,7 +155,7 @@ def _extended(
         rows = scaling.rows(columns, residuals, weights).head(NOVEL_ROWS)
         # Earlier batches that were too small for a ball are known only by their units.
         added = network.centers[len(network.groups[0].centers) :].T
-        stand_ins = [_stand_ins(old, 3 * STAND_INS, rng), added[:, old.remoteness(added, old.distances(added)) > 0]]
+        stand_ins = [rows_like(old, 3 * STAND_INS, rng), added[:, old.remoteness(added, old.distances(added)) > 0]]
         chromosome, left_out = _local_units(rows, scaling.points(np.hstack(stand_ins)), rng)
         if network.n_centers + chromosome.units > limits.EXACT_ROWS:
             raise InputError(f"Updates would take the network past {limits.EXACT_ROWS:,} units. Fit it afresh.")

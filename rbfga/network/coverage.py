@@ -33,6 +33,7 @@ class Coverage(Frozen):
     counts: np.ndarray  # (balls,): the summed weight of each ball's rows
     holes: np.ndarray | None = None  # (holes, inputs + 1): the middle and the radius of each ball that holds no row
     spacing: float = 1.0  # how far from every row a point may lie and still be among them
+    failures: int = 0  # how many of the holes, at the end, are around failed runs
 
     @cached_property
     def _K(self) -> np.ndarray:

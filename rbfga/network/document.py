@@ -211,7 +211,9 @@ def _coverage(entry: dict[str, Any], features: int) -> Coverage:
     reaches, counts = (checked_array(entry, name, balls, positive=True) for name in ("reaches", "counts"))
     holes = _if_present(entry, "holes", len(entry.get("holes") or ()), len(inputs) + 1)
     spacing = 1.0 if holes is None else float(checked_array(entry, "spacing", positive=True))
-    return Coverage(offset, scale, low, high, inputs, means, spreads, reaches, counts, holes, spacing)
+    failures = typed(entry.get("failures", 0), int)
+    require(0 <= failures <= (0 if holes is None else len(holes)), "it has more failures than holes")
+    return Coverage(offset, scale, low, high, inputs, means, spreads, reaches, counts, holes, spacing, failures)
 
 
 def _link(entry: dict[str, Any] | None, outputs: int) -> Link:

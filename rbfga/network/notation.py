@@ -90,6 +90,16 @@ def as_numbers(values: Any, name: str) -> np.ndarray:
         raise InputError(f"{name} must hold numbers: {error}.") from error
 
 
+def as_kind(numbers: np.ndarray, kind: str) -> Any:
+    """The inverse of `as_numbers`, to the second."""
+    import pandas as pd
+
+    if kind == "number":
+        return numbers
+    spans = pd.to_timedelta((numbers * (86400 if kind == "date" else 3600)).round().astype("timedelta64[s]"))
+    return pd.Timestamp(_EPOCH) + spans if kind == "date" else spans
+
+
 def _days(values: Any) -> np.ndarray:
     import pandas as pd
 

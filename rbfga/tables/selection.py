@@ -31,6 +31,7 @@ class Dataset:
     groups: np.ndarray | None = None  # a number for each row
     lines: np.ndarray | None = None  # of the file, for each row
     gradients: pd.DataFrame | None = None
+    failed: pd.DataFrame | None = None  # the inputs of the rows that have no target at all
 
     @property
     def targets(self) -> list[str]:
@@ -124,6 +125,7 @@ def select(
         raise InputError(f"No row has a value for the target {_listing(list(map(repr, y)))}. Choose it with --target.")
     left_out = {"row(s) without a target": ~labelled & ~table.blank, "empty row(s)": table.blank}
     notes += [f"Left out {rows.sum():,} {what}." for what, rows in left_out.items() if rows.any()]
+    failed = X[y.isna().all(axis=1) & X.notna().any(axis=1)]
     X, y = (frame if labelled.all() else frame[labelled].reset_index(drop=True) for frame in (X, y))
     target = y.iloc[:, 0] if y.shape[1] == 1 else y
     target = _labels(target) if task == "classification" else target
@@ -131,7 +133,7 @@ def select(
     attach(target, written)
     labels = _groups(grouping, labelled, notes) if grouping else None
     lines, slopes = columns[0].lines[labelled], slopes[labelled] if derivatives else None
-    return Dataset(X, target, task, table.names, notes, labels, lines, slopes)
+    return Dataset(X, target, task, table.names, notes, labels, lines, slopes, failed)
 
 
 def _convert(column: Column, notes: list[str], written: dict[str, Notation], remedy: str = "") -> pd.Series:

@@ -29,6 +29,7 @@ class Table:
     has_header: bool
     blank: np.ndarray
     notes: list[str]
+    separator: str = ""  # of a text file
 
     @property
     def names(self) -> list[str]:
@@ -129,7 +130,7 @@ def read_table(
         Column(name, at + 1, given[at], cells.column(at), lines, spelling, units[at], originals[at])
         for at, name in enumerate(_unique_names(given, grid.notes))
     ]
-    return Table(columns, names is not None, filled[rows] == 0, grid.notes)
+    return Table(columns, names is not None, filled[rows] == 0, grid.notes, grid.separator)
 
 
 def _trim(cells: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -56,7 +56,7 @@ def _arrow(frame: pd.DataFrame) -> pa.Table:
     return pa.table(arrays, list(map(str, frame.columns)))
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """Text that neither a spreadsheet nor a terminal acts on. Negative numbers and a lone sign need no guard."""
     return "'" * bool(_FORMULA.match(text)) + printable(text)
 
@@ -68,10 +68,10 @@ def _write_text(frame: pd.DataFrame, stream: BinaryIO, separator: str) -> None:
             column = pa.chunked_array([[None if cell is None else spell(cell) for cell in column.to_pylist()]], "str")
         if pa.types.is_dictionary(column.type) or column.type in (pa.string(), pa.large_string(), pa.string_view()):
             encoded = column.cast(pa.string()).combine_chunks().dictionary_encode()
-            guarded = pa.array([_inert(text) for text in encoded.dictionary.to_pylist()], pa.string())
+            guarded = pa.array([inert(text) for text in encoded.dictionary.to_pylist()], pa.string())
             column = pc.take(guarded, encoded.indices)
         columns.append(column)
-    names = [_inert(name) for name in table.column_names]
+    names = [inert(name) for name in table.column_names]
     # Arrow would quote every name, which trips up tools that only split lines.
     stream.write(pd.DataFrame(columns=names).to_csv(index=False, sep=separator, lineterminator="\n").encode())
     texts = [text for column in columns if column.type == pa.string() for text in column.unique().to_pylist()]
