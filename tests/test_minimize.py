@@ -54,6 +54,10 @@ def test_failed_runs_are_kept_avoided_and_marked():
     assert model.predict([[0.5, 0]]) == pytest.approx(bowl([0.5, 0]), abs=0.05)
 
 
+def test_a_huge_penalty_does_not_hide_the_optimum():
+    assert minimize(lambda x: 1e300 if x[0] > 1 else bowl(x), SQUARE, budget=30, random_state=0).fun < 1e-3
+
+
 def test_it_stops_when_every_run_fails():
     with pytest.warns(RuntimeWarning, match="every run failed.*ZeroDivisionError"):
         result = minimize(lambda x: 1 / 0, SQUARE, budget=500)

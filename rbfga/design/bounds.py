@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -64,7 +63,8 @@ def bounded(name: str, given: Any, usual: Input | None = None) -> Input:
         return replace(base, levels=tuple(np.unique(numbers).tolist()))
     if len(numbers) > 2 or numbers[0] > numbers[-1]:
         raise InputError(f"The bounds of {name!r} are {given!r}. Give {FORMS}; the low end comes first.")
-    is_whole = usual is not None and usual.step == 1 and all(isinstance(value, Integral) for value in values)
+    has_decimals = (numbers % 1).any() or any(isinstance(value, float | np.floating) for value in values)
+    is_whole = usual is not None and usual.step == 1 and not has_decimals
     return replace(base, step=float(is_whole))
 
 

@@ -15,6 +15,7 @@ WIDE_GAP = 0.02  # finer detail is the trust region's
 WIDE_RUNS = 150  # that the wide surface is fitted to
 BOLDNESS = 0.3  # the share of its deviation that a local step trusts to luck
 STRIDE, SURE = 5, 1.5  # a step may go so many radii if it is expected to gain so many deviations
+STEEPEST = 1e4
 SETTLED = 1e-7  # of the typical run's height: a basin that promises less is finished
 HOPELESS = 0.01  # of a basin's height above the best run: the same
 BASINS_APART = 0.12  # along each axis, from a run to every better one, for it to lie in a basin of its own
@@ -83,7 +84,7 @@ class Seeker:
     def _overview(self, chooser: Chooser, values: np.ndarray, best: int) -> Belief:
         """Heights above the median are compressed, so that a few huge ones do not flatten the rest."""
         rows = np.argsort(values)[np.linspace(0, len(values) - 1, min(len(values), WIDE_RUNS)).astype(int)]
-        heights = np.log1p(_typical_one(values[rows] - values.min()))
+        heights = np.log1p(_scaled(values[rows] - values.min())[0])
         chart = partial(chooser.space.steps, origin=chooser.done[best])
         return self.wide.fit(chart, chooser.done[rows], heights / heights.mean())
 
@@ -106,7 +107,8 @@ class Seeker:
         rises = values[rows] - values[center]
         if not rises.any():
             return None, 0.0
-        belief = self.near.fit(chart, chooser.done[rows], heights := _typical_one(rises))
+        heights, unit = _scaled(rises)
+        belief = self.near.fit(chart, chooser.done[rows], heights)
         assert self.near.metric is not None
         reaches = np.sort(np.linalg.norm(belief.sites.points, axis=1))
         radius = reaches[min(int(1.5 * axes) + 1, len(rows) - 1)] * (0.5 if is_restart else 0.8)
@@ -121,7 +123,7 @@ class Seeker:
 
         tries = np.exp(rng.uniform(-3, math.log(STRIDE), (150, 1))) * rng.normal(size=(150, axes)) @ shape.T
         point, gain = chooser.best(score, space.allowed(origin + tries), 0.4 * shape, min(3 + axes // 2, 10))
-        return point, float(np.exp(gain) * np.abs(rises).max() / np.abs(heights).max())
+        return point, float(np.exp(gain) * unit)
 
 
 def _is_worse(belief: Belief, point: np.ndarray, best: np.ndarray) -> bool:
@@ -130,9 +132,10 @@ def _is_worse(belief: Belief, point: np.ndarray, best: np.ndarray) -> bool:
     return bool(mean[0] - mean[1] > 3 * std.sum())
 
 
-def _typical_one(rises: np.ndarray) -> np.ndarray:
-    rises = rises / np.abs(rises).max()
-    return rises / (np.median(np.abs(rises)) + 1e-9)
+def _scaled(rises: np.ndarray) -> tuple[np.ndarray, float]:
+    """In units of the typical one, and that unit. A penalty such as 1e30 is cut down to a steep wall."""
+    unit = float(np.quantile(np.abs(rises[rises != 0]), 0.5, method="lower"))
+    return (rises / unit).clip(-STEEPEST, STEEPEST), unit
 
 
 def most_promising(chooser: Chooser, belief: Belief, leaders: np.ndarray, gap: float = WIDE_GAP) -> np.ndarray | None:
