@@ -93,13 +93,13 @@ class Seeker:
     ) -> tuple[np.ndarray | None, float]:
         """The best point in the trust region, and the improvement to expect there.
 
-        The surface sees a few more neighbours than a quadratic needs, and the region reaches to the nearest few. So it
+        The surface sees four neighbours an axis more than a quadratic needs, and the region reaches to the nearest few. So it
         shrinks as steps fail and crowd it, and grows when one succeeds at its rim.
         """
         space, rng, axes, origin = chooser.space, chooser.rng, chooser.space.axes, chooser.done[center]
         chart = partial(space.steps, origin=origin)
         steps = chart(chooser.done) if self.near.metric is None else chart(chooser.done) @ self.near.metric.T
-        wanted = min(int(0.4 * (axes + 1) * (axes + 10)), max(WIDE_RUNS, first_runs(axes)))
+        wanted = min((axes + 1) * (axes + 10) // 2, max(WIDE_RUNS, first_runs(axes)))
         rows = np.argsort(np.square(steps).sum(axis=1))[:wanted]
         if is_restart:  # better runs would pull it back into a finished basin
             own = rows[values[rows] >= values[center]]
