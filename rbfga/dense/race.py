@@ -62,14 +62,14 @@ class Race:
         if not self.blocks:
             return None
         genome, leader = self.genome, next(iter(self.bases))
-        rivals = [self._refined(self.links[0], leader, genome.start(self.links[0]))]
+        rivals = [self.refined(self.links[0], leader, genome.start(self.links[0]))]
         if rivals[0].spent < least_spent:
             return None
-        first = self._best(*rivals, *(self._refined(link, leader, genome.start(link)) for link in self.links[1:]))
-        first = self._best(first, self._refined(first.link, leader, _widened(genome.start(first.link), -1)))
-        rivals = [self._refined(first.link, basis, _widened(first.genes, by)) for basis, by in self.bases.items()]
+        first = self._best(*rivals, *(self.refined(link, leader, genome.start(link)) for link in self.links[1:]))
+        first = self._best(first, self.refined(first.link, leader, _widened(genome.start(first.link), -1)))
+        rivals = [self.refined(first.link, basis, _widened(first.genes, by)) for basis, by in self.bases.items()]
         best = self._polished(self._best(*[one for one in rivals if one.score < math.inf] or [first]))
-        others = [self._refined(link, best.basis, best.genes) for link in self.links if link is not best.link]
+        others = [self.refined(link, best.basis, best.genes) for link in self.links if link is not best.link]
         if (other := self._best(best, *others)) is not best:
             best = self._polished(other)
         self.best = best
@@ -86,7 +86,7 @@ class Race:
             return result
         start = self.genome.start(best.link)
         start[-1] = LEAST_NOISY + 2
-        noisy = self._refined(best.link, next(iter(self.bases)), start, least_nugget=LEAST_NOISY)
+        noisy = self.refined(best.link, next(iter(self.bases)), start, least_nugget=LEAST_NOISY)
         if noisy.score == math.inf:
             return result
         rival = solved(self._form(noisy), runs, groups)
@@ -97,7 +97,7 @@ class Race:
         return self.genome.form(rival.link, rival.basis, rival.genes)
 
     def _polished(self, rival: Rival) -> Rival:
-        return self._best(rival, self._refined(rival.link, rival.basis, rival.genes, POLISH))
+        return self._best(rival, self.refined(rival.link, rival.basis, rival.genes, POLISH))
 
     def _best(self, *entered: Rival) -> Rival:
         """The most probable of those that held-out levels and lines do not veto."""
@@ -109,7 +109,7 @@ class Race:
             rivals = [rival for rival in rivals if rival.pattern_error <= VETO * least]
         return min(rivals, key=lambda rival: rival.score)
 
-    def _refined(
+    def refined(
         self, link: Link, basis: Basis, genes: np.ndarray, evaluations: int = HEAT, least_nugget: float = -math.inf
     ) -> Rival:
         runs, genome, best = self.runs, self.genome, Rival(math.inf, link, basis, genes)

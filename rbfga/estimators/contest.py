@@ -7,15 +7,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from rbfga.core.losses import LOGISTIC
 from rbfga.dense.plane import best_plane
 from rbfga.dense.race import Race
 from rbfga.dense.runs import Fixed, Runs, overall
 from rbfga.dense.solving import Solved
 from rbfga.errors import InputError
+from rbfga.estimators.advice import advisers, linear_classifier
+from rbfga.search.evolve.job import Adviser
 from rbfga.search.methods.exact import MOST_WEIGHT
 from rbfga.search.state.budget import Budget
+from rbfga.search.state.evaluation import mean_squared_errors
 from rbfga.search.state.plan import COMPACT_UNITS, Entrants
-from rbfga.search.state.task import Fold
+from rbfga.search.state.task import Fold, Task
+from rbfga.search.state.tuning import TIE
 
 MARGIN = 1.5  # by which a compact network must lead on few noise-free rows, where its estimate is lucky and rough
 LUCKY_ROWS = 20  # toward this many that margin doubles; on fewer, the estimate says nothing
@@ -23,6 +28,8 @@ FEW_FOLDS = 4  # levels or lines; a search can fit so few by luck
 NOISY_MARGIN = 1.1  # in its place, on few noisy rows
 CLEAR_GAIN = 0.97  # that more units than a compact network may have must bring
 ROUNDING = 1e-6  # of the target's spread: smaller errors are ties
+NOISY = 0.25  # of the target's spread: where pooled radii leave more of a table unexplained, free ones fit noise
+FEW_RUNS = 40
 PRECISE = 0.1  # of the target's spread
 LEAST_SPENT = 0.1  # degrees of freedom a row; a field that needs fewer is no case for thousands of units
 OUTRUN_SHARE = 0.25  # of its work, for a compact search that a dense network or a plane has clearly beaten
@@ -40,15 +47,16 @@ class Contest:
         self.is_whole, self.was_interrupted = is_whole, False
         self.plane: Solved | None = None
         self.dense: Solved | None = None
+        self.advisers: list[Adviser] = []
 
     def designed_folds(self) -> list[Fold] | None:
         """Whole levels or lines, for the compact search."""
         rows, groups = np.arange(len(self.all_runs)), self.entrants.designs and self.all_runs.pattern.held_together()
         return [Fold(np.setdiff1d(rows, held), held) for held in groups] if groups else None
 
-    def run(self, folds: list[Fold] | None, seconds: float) -> None:
+    def run(self, task: Task, folds: list[Fold] | None, seconds: float) -> None:
         try:
-            self._enter(folds, seconds)
+            self._enter(task, folds, seconds)
         except KeyboardInterrupt:
             if self.runs.slopes:  # no other network could stand in
                 raise
@@ -59,7 +67,7 @@ class Contest:
                 "max_time, and for method='exact' gradients that agree with y. Leave those settings at their defaults."
             )
 
-    def _enter(self, folds: list[Fold] | None, seconds: float) -> None:
+    def _enter(self, task: Task, folds: list[Fold] | None, seconds: float) -> None:
         """The genes see every row, so folds that train on less than all the others rule both entrants out."""
         entrants, count, deadline = self.entrants, len(self.runs), time.perf_counter() + seconds
         if folds is not None:
@@ -70,15 +78,32 @@ class Contest:
             self.runs, self.is_whole = self.runs.take(slice(PLANE_ROWS)), False
         groups = [fold.held[fold.held < PLANE_ROWS] for fold in folds or ()]
         self.is_grouped = bool(groups)
-        if entrants.plane and all(len(rows) > 1 for rows, _ in self.runs.blocks):
+        if entrants.plane and task.spec.loss is LOGISTIC:
+            self.plane = linear_classifier(self.runs, groups)
+        elif entrants.plane and all(len(rows) > 1 for rows, _ in self.runs.blocks):
             self.plane = best_plane(self.runs, self.fixed, groups)
-        if entrants.dense and not self._is_exact(self.plane):
+        may_advise = entrants.advisers and self.lead == 1 and not self._is_exact(self.plane)
+        if may_advise and not self._is_designed:
+            self.advisers, may_advise = advisers(task, groups, deadline), False
+        errors = [mean_squared_errors(adviser.left_out, task.rows).mean() for adviser in self.advisers]
+        is_hopeless = min(errors, default=0) > NOISY**2
+        if entrants.dense and not self._is_exact(self.plane) and not is_hopeless:
             race = Race(self.runs, self.fixed, deadline)
             form, self.evaluations = race.winner(LEAST_SPENT * entrants.must_be_rough), race.evaluations
             with suppress(np.linalg.LinAlgError):  # it was tuned on patches, and all the rows may be too many for it
                 self.dense = None if form is None else race.solution(form, groups)
         if self.dense and self.fixed.interpolates and not self._passes_through(self.dense):
             self.dense = None
+        if self.is_clearly_won:
+            self.advisers = []
+        elif may_advise:
+            self.advisers = advisers(task, groups, deadline)
+
+    @property
+    def _is_designed(self) -> bool:
+        """Whether the rows may be a solver's runs. On discrete inputs, narrow units pass noise off as signal."""
+        pattern = self.runs.pattern
+        return pattern.is_grid or len(self.runs) < FEW_RUNS or bool(self.runs.is_number.all() and not pattern.levels)
 
     def _is_exact(self, entrant: Solved | None) -> bool:
         return entrant is not None and entrant.error <= ROUNDING * self.runs.spread
@@ -96,7 +121,6 @@ class Contest:
         dense, runs = self.dense, self.runs
         if dense is None:
             return self._is_exact(self.plane)
-        # Narrow units on discrete inputs can pass noise off as signal.
         is_telling = (runs.is_number.all() and not runs.pattern.levels) or dense.error < PRECISE * runs.spread
         return dense.is_fooled or (dense.noise_share < 0.5 and is_telling)
 
@@ -126,6 +150,8 @@ class Contest:
             if best.link.name == plane.link.name != "identity":  # in the user's units a few large rows would decide
                 own, other = (overall(one.spread * self.runs.rms(one.residuals)) for one in (plane, best))
                 error = plane.error * allowance * other / max(own, 1e-300)
+        elif self.advisers:  # beyond noisy rows, a plane under a link can run away
+            error *= 1 + TIE if plane.link.is_identity or plane.error < PRECISE * self.runs.spread else CLEAR_GAIN**3
         elif len(self.runs) <= COMPACT_UNITS:
             error *= NOISY_MARGIN
         return plane if plane.error <= error + ROUNDING * self.runs.spread else best
@@ -141,6 +167,8 @@ class Contest:
             return True
         if len(self.runs) > COMPACT_UNITS and not self.fixed.interpolates:
             return dense.error < CLEAR_GAIN * error
+        if self.advisers and dense.error > PRECISE * self.runs.spread:
+            return dense.error < CLEAR_GAIN**2 * error
         margin = MARGIN * (1 + LUCKY_ROWS / len(self.runs))
         return dense.error < error * margin * (NOISY_MARGIN / margin) ** dense.noise_share
 

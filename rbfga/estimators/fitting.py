@@ -22,7 +22,7 @@ from rbfga.estimators.intake import (
     searched_rows,
     with_gaps_noted,
 )
-from rbfga.estimators.offering import offered
+from rbfga.estimators.offering import offered, with_linear
 from rbfga.estimators.periods import with_periods
 from rbfga.estimators.preparation import Preparation
 from rbfga.estimators.relevance import Relevance
@@ -201,6 +201,7 @@ class Fitting:
         folds, log.evaluations = folds or contest.designed_folds(), contest.evaluations
         budget = contest.left_of(budget)
         job = Job(task, profile, make_plan(profile, task.spec, budget), budget, log, self.rng, folds, inherited)
+        job.advisers = contest.advisers
         threaded = settings["method"] == "exact" and len(task.rows) >= THREADED_EXACT_ROWS
         with nullcontext() if threaded else one_blas_thread(), np.errstate(all="ignore"):
             outcome = task.spec.method.fit(job)
@@ -286,12 +287,12 @@ class Fitting:
     def _contest(self, budget: Budget, folds: list[Fold] | None) -> Contest:
         settings, entered = self.settings, Entrants()
         with one_blas_thread(), np.errstate(all="ignore"):
-            if self.targets.classes is None and not self.is_rehearsal:
+            if not self.is_rehearsal:
                 most = options.most_units(settings)
                 entered = entrants(self.runs, self.fixed, self.task.spec, budget, most, settings["scale"])
             contest = Contest(self.runs, self.fixed, entered, self.sample.is_whole)
             contest.lead = LOGGED_LEAD if self.holding.in_time and self.holding.labels is not None else 1.0
-            contest.run(folds, 0.7 * budget.total / budget.workers if budget.timed else np.inf)
+            contest.run(self.task, folds, 0.7 * budget.total / budget.workers if budget.timed else np.inf)
         return contest
 
     def _standings(self, outcome: Outcome, warm: WarmStart | None, contest: Contest, log: History) -> Standings:
@@ -300,6 +301,8 @@ class Fitting:
         if self.targets.classes is None:
             with np.errstate(all="ignore"):
                 standings = standings.after(contest, self.scaling)
+        elif contest.plane is not None:
+            standings = with_linear(self, standings, contest)
         if standings.chosen.posterior or not standings.chosen.n_centers:
             winner = Winner(standings.chosen.n_centers, standings.chosen)
             log.close(winner, standings.error_over(task.rmse(1.0)) ** 2, standings.train_rmse(self.runs))  # type: ignore[arg-type]

@@ -6,11 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from rbfga.core.losses import LOGISTIC
 from rbfga.estimators import trust
+from rbfga.estimators.contest import Contest
 from rbfga.estimators.holes import with_holes
 from rbfga.estimators.standings import Held, Standings, on_users_scale
 from rbfga.network.model import RBFNetwork
+from rbfga.search.finish import front
 from rbfga.search.finish.front import Outcome
+from rbfga.search.state.tuning import TIE
 
 RESIDUAL_VALUES = 100_000  # of all the front's networks together
 FEWEST_RESIDUALS = 2000
@@ -71,17 +75,39 @@ def _regressors(
 def _classifiers(
     fitting: Any, outcome: Outcome, networks: list[RBFNetwork], optimism: float
 ) -> Iterator[tuple[RBFNetwork, Held]]:
+    for network, member, chances in zip(networks, outcome.front, outcome.own_predictions(fitting.task), strict=True):
+        own = front.judged(member.chromosome, chances, fitting.task.rows.take(outcome.held_rows))
+        yield _classifier(fitting, network, outcome.held_rows, chances, member.mistakes - own.mistakes + optimism)
+
+
+def _classifier(
+    fitting: Any, network: RBFNetwork, rows: np.ndarray, chances: np.ndarray, allowance: float
+) -> tuple[RBFNetwork, Held]:
     """Class weights guide the fit, but the errors are those of rows as they come."""
-    task, rows, weights = fitting.task, outcome.held_rows, fitting.sample.weights
-    truth = task.rows.targets.argmax(axis=0)
+    weights, truth = fitting.sample.weights, fitting.task.rows.targets.argmax(axis=0)
     plain = weights if fitting.class_factors is None else weights / fitting.class_factors[truth].clip(1e-300)
-    base_rate, count = 1 - np.bincount(truth, plain).max() / plain.sum(), len(np.unique(rows))
-    for network, member, chances in zip(networks, outcome.front, outcome.own_predictions(task), strict=True):
-        missed = chances.argmax(axis=0) != truth[rows]
-        mistakes = member.mistakes + np.average(missed, weights=plain[rows]) - np.average(missed, weights=weights[rows])
-        error = earned(float(np.clip(mistakes + optimism, 0, 1)), base_rate, count)
-        held = Held.of_classes(rows, chances, truth[rows], plain[rows], fitting.targets.classes)
-        yield replace(network, held_out_error=error), held
+    mistakes = np.average(chances.argmax(axis=0) != truth[rows], weights=plain[rows]) + allowance
+    base_rate = 1 - np.bincount(truth, plain).max() / plain.sum()
+    error = earned(float(np.clip(mistakes, 0, 1)), base_rate, len(np.unique(rows)))
+    held = Held.of_classes(rows, chances, truth[rows], plain[rows], fitting.targets.classes)
+    return replace(network, held_out_error=error), held
+
+
+def with_linear(fitting: Any, standings: Standings, contest: Contest) -> Standings:
+    """With the contest's linear classifier on the front; and chosen, unless its log loss is clearly the higher."""
+    model, compact, runs = contest.plane, standings.chosen, contest.runs
+    assert model is not None
+    bare = fitting.relevance.marked(replace(compact, groups=(model.group,), intercept=model.intercept))
+    linear, own = _classifier(fitting, bare, np.arange(len(runs)), LOGISTIC.mean(model.left_out), 0.0)
+    rival = standings.held[compact.n_centers]
+    rows = rival.rows[rival.rows < len(runs)]
+    loss = _classifier(fitting, bare, rows, LOGISTIC.mean(model.left_out[:, rows]), 0.0)[1].log_loss or 0.0
+    wins = (
+        contest.is_whole and fitting.class_factors is None and loss <= (1 + TIE) * (rival.log_loss or 0) * contest.lead
+    )
+    others = [one for one in standings.front if not wins or (one.held_out_error or 0) < (linear.held_out_error or 0)]
+    reasons = (contest.entrants.reason, *["Chosen: no units."] * wins)
+    return Standings((linear, *others), linear if wins else compact, standings.held | {0: own}, reasons)
 
 
 def earned(mistakes: float, base_rate: float, rows: int) -> float:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
+from rbfga.core.losses import softmax
 from rbfga.dense.runs import Runs, overall
 from rbfga.dense.solving import Solved
 from rbfga.estimators import trust
@@ -61,6 +62,7 @@ class Standings:
         compact, runs, coverage = self.chosen, contest.runs, self.chosen.coverage
         assert coverage is not None
         reasons = [contest.entrants.reason] * bool(contest.entrants.reason)
+        reasons += ["Averaged too: a plane, and a network with pooled radii."] * bool(contest.advisers)
         if contest.designed_folds() and not contest.is_grouped:
             reasons.append("Held out: whole levels or lines of the design.")
         held, own = dict(self.held), self.held[compact.n_centers]
@@ -84,7 +86,8 @@ class Standings:
 
     def train_rmse(self, runs: Runs) -> float:
         rows = runs.take(slice(500))
-        return rows.rmse(self.chosen.outputs(rows.columns))
+        scores = self.chosen.outputs(rows.columns)
+        return rows.rmse(scores if self.chosen.classes is None else softmax(scores, axis=0))
 
 
 def _left_out(entrant: Solved, network: RBFNetwork, runs: Runs) -> Held:

@@ -1,9 +1,9 @@
 """One fit, as a method is given it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,13 @@ from rbfga.search.state.task import Fold, Task
 Result = TypeVar("Result")
 
 
+class Adviser(NamedTuple):
+    """A model of another kind, which joins the islands' average. Its scores are in the task's units."""
+
+    left_out: np.ndarray  # (outputs, rows)
+    scores: Callable[[np.ndarray], np.ndarray]  # of standardised points
+
+
 @dataclass
 class Job:
     task: Task
@@ -29,6 +36,7 @@ class Job:
     rng: np.random.Generator
     folds: list[Fold] | None = None  # the user's
     inherited: Chromosome | None = None  # from a warm start
+    advisers: Sequence[Adviser] = ()
 
     @cached_property
     def workers(self) -> Workers:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rbfga.core.losses import LOGISTIC, SQUARED
+from rbfga.core.losses import LOGISTIC, SQUARED, Loss
 from rbfga.search.evolve.island import Island
 from rbfga.search.evolve.job import Job
 from rbfga.search.finish import front
@@ -43,12 +43,17 @@ def distilled_front(job: Job, islands: list[Island]) -> Outcome:
     held_rows, held_scores = np.concatenate([fold.held for fold in folds]), np.hstack(held_out)
     held = task.rows.take(held_rows)
     # Out of fold, the champions show how far to trust their own confidence.
-    factors = np.geomspace(0.5, 2, 19) if spec.loss is LOGISTIC else np.ones(1)
+    factors = np.geomspace(0.125, 2, 33) if spec.loss is LOGISTIC else np.ones(1)
     trust = min(factors, key=lambda factor: held.mean(spec.loss.value(factor * held_scores, held.targets)))
-    held_predictions = spec.loss.mean(trust * held_scores)
+    opinions = [trust * held_scores, *(adviser.left_out[:, held_rows] for adviser in job.advisers)]
+    shares = _shares(opinions, held, spec.loss)
+    held_predictions = spec.loss.mean(np.tensordot(shares, opinions, 1))
     average = front.judged(champions[0], held_predictions, held)
 
-    taught = Rows(unlabelled.points, trust * trimmed_mean(votes, spec.loss is not LOGISTIC))
+    teacher = shares[0] * trust * trimmed_mean(votes, spec.loss is not LOGISTIC)
+    for adviser, say in zip(job.advisers, shares[1:], strict=True):
+        teacher += say * adviser.scores(unlabelled.points) if say else 0
+    taught = Rows(unlabelled.points, teacher)
     cut = len(taught) * 7 // 8
     taught, judges = taught.take(slice(cut)), taught.take(slice(cut, None))
     judges = Rows(judges.points, spec.loss.mean(judges.targets))
@@ -77,6 +82,14 @@ def distilled_front(job: Job, islands: list[Island]) -> Outcome:
         members += [member] * bool(distance < typical + average.error / 3)
     members = front.pareto([replace(member, predicted=None) for member in members])
     return Outcome(members, front.smallest_tied(members), held_rows, held_predictions)
+
+
+def _shares(opinions: list[np.ndarray], held: Rows, loss: Loss) -> np.ndarray:
+    """By a power of each one's held-out loss. Weights that were fitted to so few rows would fit their noise."""
+    losses = np.nan_to_num([held.mean(loss.value(scores, held.targets)) for scores in opinions], nan=np.inf) + 1e-300
+    shares = (losses.min() / losses) ** (tuning.ADVICE * np.sqrt(len(held) / tuning.FEW_ROWS))
+    shares *= shares > 2 * tuning.TIE
+    return shares / shares.sum()
 
 
 def _apply(task: Task, rng: np.random.Generator, function: Callable[..., list[Member]], *rest: Any) -> list[Member]:

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from rbfga import limits
-from rbfga.core.losses import LOGISTIC
+from rbfga.core.losses import LOGISTIC, OwnLoss
+from rbfga.dense.pooled import TUNED_ROWS
 from rbfga.dense.race import seconds_needed
 from rbfga.dense.runs import Fixed, Runs
 from rbfga.search.state import tuning
@@ -18,6 +19,7 @@ from rbfga.search.state.task import Breeding, Spec, Task
 
 COMPACT_UNITS = 256  # the most that evolve, unless the user says otherwise
 DENSE_ROWS = 600  # past this, only fields and grids gain from a unit on every row
+ADVISED_ROWS = (600, 1200)  # of numbers and of labels: with more, the islands gain nothing from advice
 FIELD_INPUTS = 3
 OWN_SEARCH = ("fitness", "select", "mate", "mutate", "mutations", "generations", "evaluations")  # it gets no rivals
 
@@ -78,6 +80,7 @@ class Entrants(NamedTuple):
     designs: bool = False  # whether to look for levels and lines to hold out
     dense_is_asked_for: bool = False
     must_be_rough: bool = False
+    advisers: bool = False  # a plane, and a network with pooled radii, to join the islands' average
 
 
 def entrants(runs: Runs, fixed: Fixed, spec: Spec, budget: Budget, most_units: int, scaled: bool) -> Entrants:
@@ -87,7 +90,7 @@ def entrants(runs: Runs, fixed: Fixed, spec: Spec, budget: Budget, most_units: i
         return Entrants("No rivals: only a unit on every row takes gradients.", True, dense_is_asked_for=True)
     is_plain = scaled and spec.bias and rows > 3 and runs.spread > 0
     is_solvable = basis is None or basis.family.is_definite or (basis.is_spline and fixed.tail != "none")
-    if fixed.interpolates:
+    if fixed.interpolates and spec.loss.is_squared:
         is_asked = bool(fixed.tail or fixed.link or fixed.warps or (basis and basis.is_spline) or len(runs.blocks) > 1)
         suits = is_plain and is_solvable and not spec.alpha and spec.shape != "spherical" and rows <= most_units
         is_free = basis is None and spec.shape is None and inputs <= 4 * tuning.MANY_INPUTS
@@ -95,11 +98,11 @@ def entrants(runs: Runs, fixed: Fixed, spec: Spec, budget: Budget, most_units: i
         if suits and (is_asked or (is_free and is_timely)):
             return Entrants("Shared genes: by marginal likelihood.", True, dense_is_asked_for=is_asked)
         return Entrants()
-    if spec.method.averaged_breeding is None or not spec.uses("dense") or not spec.loss.is_squared:
+    if spec.method.averaged_breeding is None or not spec.uses("dense") or isinstance(spec.loss, OwnLoss):
         return Entrants()
     # Without a clock, the compact search gives most of its work back if it loses.
     seconds = 0.6 * budget.total / budget.workers if budget.timed else 2.5 * budget.total
-    designs = rows <= most_units and rows < 2e4 * seconds
+    designs = spec.loss.is_squared and rows <= most_units and rows < 2e4 * seconds
     is_own = any(getattr(search, name) not in (None, (), []) for name in OWN_SEARCH)
     if spec.units or is_own or not is_plain or spec.alpha is not None or spec.shape not in (None, "elliptical"):
         return Entrants(designs=designs)
@@ -115,11 +118,15 @@ def entrants(runs: Runs, fixed: Fixed, spec: Spec, budget: Budget, most_units: i
             rows > DENSE_ROWS and inputs > FIELD_INPUTS and not runs.pattern.is_grid
         ),
     }
+    plane = 4e-3 + rows * (1e-6 * len(runs.targets) + 5e-9 * inputs * min(rows, inputs)) < 0.02 * seconds
+    advised = tuning.FEWEST_ROWS <= rows <= ADVISED_ROWS[spec.loss is LOGISTIC] and inputs <= 4 * tuning.MANY_INPUTS
+    advised = advised and spec.uses("averaging") and seconds_needed(min(rows, TUNED_ROWS), inputs) < 5 * seconds
+    if spec.loss is LOGISTIC:
+        return Entrants("Rival: a linear classifier." * (plane or advised), False, plane or advised, advisers=advised)
     if why := next((why for why, holds in objections.items() if holds()), None):
-        plane = 4e-3 + rows * (1e-6 * len(runs.targets) + 5e-9 * inputs * min(rows, inputs)) < 0.02 * seconds
-        return Entrants(f"No network with a unit on every row, because {why}.", False, plane, designs)
+        return Entrants(f"No network with a unit on every row, because {why}.", False, plane, designs, advisers=advised)
     reason = "Rivals: a network with a unit on every row, by marginal likelihood; and a tail alone."
-    return Entrants(reason, True, True, designs, must_be_rough=rows > DENSE_ROWS and inputs <= FIELD_INPUTS)
+    return Entrants(reason, True, True, designs, False, rows > DENSE_ROWS and inputs <= FIELD_INPUTS, advised)
 
 
 def default_work(rows: int, task: Task) -> float:
