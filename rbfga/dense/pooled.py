@@ -19,6 +19,7 @@ from rbfga.dense.solving import Solved, solved
 BASIS = Basis("matern32")  # tables are rough
 POOLING = 0.6  # the log radii's standard deviation about their mean
 TUNED_ROWS = 300
+MOST_LEAK = 0.15  # the prior holds most of many radii still
 
 
 class PooledGenome(Genome):
@@ -47,4 +48,8 @@ def pooled(runs: Runs, links: Sequence[Link], groups: Sequence[np.ndarray], dead
     for link in links if race.blocks else ():
         if (rival := race.refined(link, BASIS, genome.start(link))).score < math.inf:
             rivals.append(solved(genome.form(link, BASIS, rival.genes), runs, groups))
-    return min(rivals, key=lambda one: runs.rmse(one.left_out), default=None)
+    if not rivals:
+        return None
+    # The genes saw the rows that were left out, and drew those predictions toward their targets.
+    best, leak = min(rivals, key=lambda one: runs.rmse(one.left_out)), (len(runs.inputs) + 3) / len(runs)
+    return replace(best, left_out=best.left_out + min(leak, MOST_LEAK) * (best.left_out - runs.targets))

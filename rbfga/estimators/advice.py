@@ -15,12 +15,15 @@ from rbfga.dense.runs import Runs
 from rbfga.dense.solving import Solved
 from rbfga.search.evolve.job import Adviser
 from rbfga.search.state.task import Task
+from rbfga.search.state.tuning import MANY_INPUTS
+from rbfga.search.state.views import whitening
 
+FLOOR = 0.02  # added to each direction's variance, since radii that are pooled cannot ignore a direction of noise
 CALIBRATED_VALUES = 50_000
 
 
 def advisers(task: Task, groups: Sequence[np.ndarray], deadline: float) -> list[Adviser]:
-    """A plane, and a network with pooled radii, on the inputs with their skew taken out."""
+    """A plane, and networks with pooled radii: on the inputs without their skew, and on those decorrelated."""
     rows, is_labels = task.rows, task.spec.loss is LOGISTIC
     targets = task.target_offset + task.target_scale * rows.targets
     weights, found = np.ones(len(rows)) if rows.weights is None else rows.weights, []
@@ -33,7 +36,11 @@ def advisers(task: Task, groups: Sequence[np.ndarray], deadline: float) -> list[
     ]
     view, runs = views[-1]
     # Under a logarithm, a few small values would decide the fit; the root is the safer way to even out the noise.
-    for seen, model in min(planes, key=lambda pair: pair[1].error), (view, pooled(runs, links[:2], groups, deadline)):
+    models = [min(planes, key=lambda pair: pair[1].error), (view, pooled(runs, links[:2], groups, deadline))]
+    if len(runs.columns) <= MANY_INPUTS and (mix := whitening(runs.columns, FLOOR)) is not None:
+        view, runs = replace(view, mix=mix), replace(runs, columns=mix.T @ runs.columns)
+        models.append((view, pooled(runs, [models[1][1].link if models[1][1] else IDENTITY], groups, deadline)))
+    for seen, model in models:
         if model is not None:
             found.append(_adviser(as_log_odds(model, runs) if is_labels else model, seen, task))
     return found
@@ -41,7 +48,7 @@ def advisers(task: Task, groups: Sequence[np.ndarray], deadline: float) -> list[
 
 def _adviser(model: Solved, view: InputMap, task: Task) -> Adviser:
     def scores(points: np.ndarray) -> np.ndarray:
-        means = model.link.mean(model.intercept[:, None] + model.group.outputs(view(points), compiled=True))
+        means = model.link.mean(model.intercept[:, None] + model.group.outputs(view.mixed(view(points)), compiled=True))
         return (means - task.target_offset) / task.target_scale
 
     return Adviser((model.left_out - task.target_offset) / task.target_scale, scores)

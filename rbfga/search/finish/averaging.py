@@ -87,6 +87,7 @@ def distilled_front(job: Job, islands: list[Island]) -> Outcome:
 def _shares(opinions: list[np.ndarray], held: Rows, loss: Loss) -> np.ndarray:
     """By a power of each one's held-out loss. Weights that were fitted to so few rows would fit their noise."""
     losses = np.nan_to_num([held.mean(loss.value(scores, held.targets)) for scores in opinions], nan=np.inf) + 1e-300
+    losses[0] *= tuning.TEAM[loss is LOGISTIC]
     shares = (losses.min() / losses) ** (tuning.ADVICE * np.sqrt(len(held) / tuning.FEW_ROWS))
     shares *= shares > 2 * tuning.TIE
     return shares / shares.sum()

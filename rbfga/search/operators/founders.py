@@ -9,6 +9,7 @@ from rbfga.search.operators.context import Context
 from rbfga.search.operators.shared import promising_inputs, toggle_tilt
 from rbfga.search.state import tuning
 from rbfga.search.state.chromosome import Chromosome, Start, Traits
+from rbfga.search.state.views import whitening
 
 
 class Recipe(NamedTuple):
@@ -46,15 +47,6 @@ def restart(start: Start, champion: Chromosome, context: Context) -> Chromosome:
     return _founder(start, recipe, context)
 
 
-def _whitening(u: np.ndarray) -> np.ndarray | None:
-    """The symmetric map that decorrelates the axes, if some are nearly collinear."""
-    variances, directions = np.linalg.eigh(np.atleast_2d(np.cov(u)))
-    variances[variances < 1e-10] = 1  # stretching a direction without spread would only magnify rounding
-    if variances.min() > 0.05 or u.shape[1] < 10 * len(u):
-        return None
-    return directions / np.sqrt(variances + 1e-4) @ directions.T
-
-
 def _founder(start: Start, recipe: Recipe, context: Context) -> Chromosome:
     spec, view, used = context.spec, context.task.views[-int(recipe.unskewed)], np.arange(start.centers.shape[1])
     if len(used) > tuning.MANY_INPUTS and spec.shape is None and spec.uses("input-selection"):
@@ -78,14 +70,14 @@ def _founder(start: Start, recipe: Recipe, context: Context) -> Chromosome:
     founder = Chromosome.of(
         input_map(start.centers.T).T, log_radii if spec.fixed_radii is None else spec.fixed_radii, traits
     )
-    whitening = (
-        _whitening(input_map(context.rows.points[:, : tuning.SAMPLE_ROWS]))
+    mix = (
+        whitening(input_map(context.rows.points[:, : tuning.SAMPLE_ROWS]))
         if recipe.tilt == "whitening" and axes <= tuning.MANY_INPUTS
         else None
     )
-    if (recipe.tilt == "free" or whitening is not None) and toggle_tilt(founder, context) and whitening is not None:
-        founder.set_tilt(whitening)
-        founder.change(tilt_anchor=whitening)
+    if (recipe.tilt == "free" or mix is not None) and toggle_tilt(founder, context) and mix is not None:
+        founder.set_tilt(mix)
+        founder.change(tilt_anchor=mix)
     founder.change(
         noisy=spec.uses("priors")
         and bool(recipe.prior or not (spec.loss.is_squared and context.may_drop_priors(founder)))

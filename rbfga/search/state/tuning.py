@@ -63,6 +63,7 @@ DAMPING = (0.03, 5, 7)  # at first, and its factors after a failure and a succes
 
 # Finishing
 ADVICE = 5.0  # the power of an adviser's loss by which its say falls, on `FEW_ROWS`
+TEAM = (0.95, 0.88)  # the loss of the islands' average, as a share of one champion's: on numbers, and on labels
 STUDENT = (0.1, 0.2)  # its priors and its ridge, as shares of a champion's: an average has no noise to guard against
 STUDENT_UNITS = 5.0  # the largest network on the front, in typical champions
 SHAKEN_ROWS = (6, 8000, 60_000)  # for each real row, and at least and at most: they tie a student down between rows

@@ -39,3 +39,12 @@ def unskewed(points: np.ndarray) -> InputMap | None:
         return None
     view = standardised(replace(InputMap.identity(count), knee=knee, width=width), points)
     return replace(view, offset=view.offset * (width > 0), scale=np.where(width > 0, view.scale, 1))
+
+
+def whitening(u: np.ndarray, floor: float = 1e-4) -> np.ndarray | None:
+    """The symmetric map that decorrelates the axes, if some are nearly collinear."""
+    variances, directions = np.linalg.eigh(np.atleast_2d(np.cov(u)))
+    variances[variances < 1e-10] = 1  # stretching a direction without spread would only magnify rounding
+    if variances.min() > 0.05 or u.shape[1] < 10 * len(u):
+        return None
+    return directions / np.sqrt(variances + floor) @ directions.T
