@@ -12,7 +12,7 @@ from rbfga.core.bases import Basis
 from rbfga.core.link import IDENTITY
 from rbfga.dense import hermite
 from rbfga.dense.runs import Runs, Slopes
-from rbfga.estimators.resolving import runs_of
+from rbfga.estimators.updating.resolving import runs_of
 from rbfga.network.posterior import Kernel, Sites
 from tests.commands import rbfga_in_empty_folder  # noqa: F401
 from tests.fits import classifier, hills, regressor, rmse, table

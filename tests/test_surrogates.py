@@ -11,7 +11,7 @@ from scipy.optimize import approx_fprime
 from sklearn.model_selection import TimeSeriesSplit
 
 from rbfga import InputError, RBFNetwork, RBFRegressor, Search
-from rbfga.estimators.resolving import runs_of
+from rbfga.estimators.updating.resolving import runs_of
 from tests.fits import METHODS, classifier, hills, miss, regressor, rmse, table
 
 T = table(500, seed=9)[0]

@@ -21,8 +21,8 @@ from rbfga.design.ledger import MOST_RUNS, Ledger, Memory, decoded
 from rbfga.design.space import Space
 from rbfga.design.suggesting import NOISY, checked_space, found
 from rbfga.errors import InputError
-from rbfga.estimators.resolving import runs_of
-from rbfga.estimators.updating import rows_like
+from rbfga.estimators.updating.past import rows_like
+from rbfga.estimators.updating.resolving import runs_of
 from rbfga.network.model import RBFNetwork
 from rbfga.network.notation import as_kind, as_numbers
 

@@ -144,7 +144,9 @@ class RBFEstimator(BaseEstimator):
                 previous = replace(previous, held_out_error=history.searched_rmse(self.history_))
         fit = fitting.run(began, previous and self._to_go_on_from(previous))
         self._conclude(fit, fitting, previous, stored)
-        self._memory = Memory.of(fitting.encoding, X, targets.values, weights) if targets.classes is None else Memory()
+        self._memory = (
+            Memory.of(fitting.encoding, X, targets.values, fitting.weights) if targets.classes is None else Memory()
+        )
         if self.stop_reason_ == INTERRUPTED:
             raise KeyboardInterrupt
         return self
@@ -180,6 +182,11 @@ class RBFEstimator(BaseEstimator):
     def _inputs(self, X: Any) -> Any:
         check_is_fitted(self)
         return self._table(X)
+
+    def _batch(self, X: Any) -> Any:
+        if not len(X := self._inputs(X)):
+            raise InputError("X has no rows. Give at least one.")
+        return X
 
     def _conclude(self, fit: Fit, fitting: Fitting, previous: RBFNetwork | None, settings: dict[str, Any]) -> None:
         """Take on a new fit, while its rows are at hand, after the record of the fit that it went on from."""

@@ -150,7 +150,9 @@ class Contest:
             if best.link.name == plane.link.name != "identity":  # in the user's units a few large rows would decide
                 own, other = (overall(one.spread * self.runs.rms(one.residuals)) for one in (plane, best))
                 error = plane.error * allowance * other / max(own, 1e-300)
-        elif self.advisers:  # beyond noisy rows a plane under a link can run away, so it only has its say as one of them
+        elif (
+            self.advisers
+        ):  # beyond noisy rows a plane under a link can run away, so it only has its say as one of them
             error *= (1 + TIE) * (plane.link.is_identity or plane.error < PRECISE * self.runs.spread)
         elif len(self.runs) <= COMPACT_UNITS:
             error *= NOISY_MARGIN

@@ -17,10 +17,13 @@ from rbfga.estimators import advising, options
 from rbfga.estimators.base import RBFEstimator
 from rbfga.estimators.gradients import with_gradients
 from rbfga.estimators.intake import Targets, checked_weights, notation_of
-from rbfga.estimators.updating import updated
+from rbfga.estimators.updating.levels import with_new_levels
+from rbfga.estimators.updating.numbers import updated, wild_rows
 from rbfga.network.encoding import from_arrow
 from rbfga.network.notation import as_numbers, attached
 from rbfga.parallel.blas import one_blas_thread
+
+MOST_REFUSALS = 2  # batches in a row that were wild throughout; any more are taken for a change in the process
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -30,6 +33,8 @@ class RBFRegressor(RegressorMixin, RBFEstimator):
     )
 
     loss: str | Callable[[np.ndarray, np.ndarray], Any] = "auto"
+    _refusals = 0
+    _pending = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -80,9 +85,9 @@ class RBFRegressor(RegressorMixin, RBFEstimator):
         """Learn new rows without the old ones. Where the network has seen no data, local units are added."""
         if not self.__sklearn_is_fitted__():
             return self.fit(X, y, sample_weight, gradients=gradients)
-        X, y, names = self._inputs(X), from_arrow(y), list(self.network_.targets)
-        if not len(X):
-            raise InputError("X has no rows. Give at least one.")
+        if callable(self.loss) or "loss" in self._settings.get("not_saved", ()):
+            raise InputError("partial_fit uses least squares, and would undo your own loss. Fit afresh.")
+        X, y, names = self._batch(X), from_arrow(y), list(self.network_.targets)
         if isinstance(y, pd.DataFrame) and set(y.columns) == set(names):
             y = y[names]
         targets, weights = self._targets_for(X, y), checked_weights(sample_weight, len(X))
@@ -92,10 +97,21 @@ class RBFRegressor(RegressorMixin, RBFEstimator):
             if known and given and given.kind not in ("number", known.kind):
                 raise InputError(f"y holds {given.kind}s, but {name!r} was fitted on {known.kind}s. Convert it.")
         targets = with_gradients(replace(targets, names=self.network_.targets), gradients, self.network_.encoding)
-        matrix, settings = self.network_.encoding.matrix(X), self.get_params(deep=False)
-        network = updated(advising.unmarked(self.network_), X, targets, weights, settings)
-        network = advising.marked_as(self.network_, network, matrix)
-        self._held, self._memory = {}, self._memory.joined(matrix, targets.values)
+        trusting = self.loss == "squared" or self._refusals >= MOST_REFUSALS
+        self.suspect_rows_ = suspects = (
+            np.arange(0) if trusting else wild_rows(self.network_, X, targets.values, weights)
+        )
+        weights = np.ones(len(X)) if weights is None else weights.copy()
+        weights[suspects] = 0
+        self._refusals = 0 if weights.any() else self._refusals + 1
+        if not weights.any():
+            return self
+        with one_blas_thread(), np.errstate(all="ignore"):
+            old, settings = with_new_levels(self.network_, X, targets, weights), self.get_params(deep=False)
+            network, self._pending = updated(advising.unmarked(old), X, targets, weights, settings, self._pending)
+        matrix = old.encoding.matrix(X)[weights > 0]
+        network = advising.marked_as(old, network, matrix)
+        self._held, self._memory = {}, self._memory.joined(matrix, targets.values[weights > 0])
         self._use(network, (network,))
         return self
 

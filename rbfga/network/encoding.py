@@ -157,19 +157,18 @@ class Encoding:
 
     def matrix(self, X: Any) -> np.ndarray:
         """X as (rows, columns) of numbers, with categories as `Column.codes`. Numeric arrays are not copied."""
-        if hasattr(X, "columns"):
-            values = self._frame_columns(from_arrow(X))
-        else:
-            array = self._shaped(X)
-            if array.dtype.kind in "fiub" and not self.has_categories:
-                return array
-            values = list(array.T)
+        if not hasattr(X, "columns") and (X := self._shaped(X)).dtype.kind in "fiub" and not self.has_categories:
+            return X
         return np.array(
             [
                 column.numbers(value) if column.levels is None else column.codes(value)
-                for column, value in zip(self.columns, values, strict=True)
+                for column, value in zip(self.columns, self.cells(X), strict=True)
             ]
         ).T
+
+    def cells(self, X: Any) -> list[Any]:
+        """Each input's values, as they were given."""
+        return self._frame_columns(from_arrow(X)) if hasattr(X, "columns") else list(self._shaped(X).T)
 
     def _frame_columns(self, frame: Any) -> list[Any]:
         labels = {str(label): label for label in frame.columns}

@@ -11,9 +11,8 @@ from rbfga.search.state.evaluation import slope_energy
 from rbfga.search.state.rows import Rows
 from rbfga.search.state.task import Task
 
-SWAP=0.35
-NEAR=24
-FAR=0.7
+# Neighbours, the way to one, and the share of its values; the second is for few rows, from which new ones lie farther.
+SHAKING = ((12, 0.5, 0.2), (24, 0.7, 0.35))
 MOST_VALUES = 1_000_000  # in the shaken rows and their labels, beyond as many rows as there are real ones
 
 
@@ -41,16 +40,17 @@ def shaken_rows(task: Task, champions: list[Chromosome], rng: np.random.Generato
     importance = (energy / energy.max()) ** 0.25
     axes = np.argsort(-importance)[:8]  # a tree finds neighbours quickly in no more
     located = (np.arcsinh(rows.points[axes]) * importance[axes, None]).T
-    near = KDTree(located).query(located, list(range(2, min(NEAR, len(rows) - 1) + 2)), eps=1.0)[1]
+    neighbours, reach, swapped = SHAKING[len(rows) < tuning.FEW_ROWS]
+    near = KDTree(located).query(located, list(range(2, min(neighbours, len(rows) - 1) + 2)), eps=1.0)[1]
     origins = rng.choice(len(rows), count, p=None if rows.weights is None else rows.weights / rows.weights.sum())
     own, other = (
         rows.points.take(at, axis=1) for at in (origins, near[origins, rng.integers(near.shape[1], size=count)])
     )
-    shares = np.tile(rng.uniform(-0.3*FAR, FAR, count), (len(own), 1))
+    shares = np.tile(rng.uniform(-0.3 * reach, reach, count), (len(own), 1))
     # Taking values one by one would break a tight relation between columns.
     spectrum = np.linalg.eigvalsh(np.atleast_2d(np.cov(own[np.argsort(-importance)[: tuning.MANY_INPUTS], :5000])))
     if len(own) > 1 and not np.any((spectrum > 1e-10) & (spectrum < 1e-3)):
-        shares[:, ::2] = rng.random(shares[:, ::2].shape) < SWAP
+        shares[:, ::2] = rng.random(shares[:, ::2].shape) < swapped
     points = np.hstack([rows.points, own + shares * (other - own)])
     order = np.arange(points.shape[1])
     rng.shuffle(order[: len(order) * 7 // 8])
