@@ -174,12 +174,13 @@ class Fitting:
         with np.errstate(all="ignore"):
             return wild.wild_rows(task, self.sample.positions, self._read, np.flatnonzero(unseen), seconds)
 
-    def bare_network(self, chromosome: Chromosome | Winner) -> RBFNetwork:
+    def bare_network(self, chromosome: Chromosome | Winner, *partners: Chromosome) -> RBFNetwork:
         if isinstance(chromosome, Winner):
             return chromosome.network
-        group, intercept = self.scaling.group(chromosome)
+        groups, intercepts = zip(*map(self.scaling.group, (chromosome, *partners)), strict=True)
+        intercept = np.sum(intercepts, axis=0) - len(partners) * self.scaling.target_offset[:, 0]
         targets = self.targets
-        network = RBFNetwork(self.encoding, (group,), intercept, targets.names, targets.flat, targets.classes)
+        network = RBFNetwork(self.encoding, groups, intercept, targets.names, targets.flat, targets.classes)
         return self.preparation.restored(network)
 
     def run(self, began: float, previous: RBFNetwork | None) -> Fit:
@@ -195,7 +196,7 @@ class Fitting:
         with one_blas_thread(), np.errstate(all="ignore"):
             warm = self._warm_start(previous)
             inherited = None if warm is None else warm.chromosome(self.rng)
-            profile = Profile.of(task.rows, task.spec)
+            profile = replace(Profile.of(task.rows, task.spec), is_whole=self.sample.is_whole)
         budget = self._budget(began, max_time, streams)
         contest = self._contest(budget, folds or rehearsals)
         folds, log.evaluations = folds or contest.designed_folds(), contest.evaluations
@@ -303,7 +304,7 @@ class Fitting:
                 standings = standings.after(contest, self.scaling)
         elif contest.plane is not None:
             standings = with_linear(self, standings, contest)
-        if standings.chosen.posterior or not standings.chosen.n_centers:
+        if standings.chosen.posterior or not standings.chosen.n_centers or outcome.chosen.partners:
             winner = Winner(standings.chosen.n_centers, standings.chosen)
             log.close(winner, standings.error_over(task.rmse(1.0)) ** 2, standings.train_rmse(self.runs))  # type: ignore[arg-type]
         else:

@@ -24,10 +24,12 @@ SKILL = 2.0  # in standard errors: a classifier that beats the commonest class b
 def offered(fitting: Any, outcome: Outcome, optimism: float) -> Standings:
     """Of a `Fitting`. A warm start's `optimism` multiplies an RMSE, and adds to a share misclassified."""
     scaling, columns, trend = fitting.scaling, fitting.columns, fitting.preparation.trend
-    used = np.unique(np.concatenate([one.chromosome.traits.input_map.positions for one in outcome.front]))
+    used = np.unique(
+        np.concatenate([one.traits.input_map.positions for each in outcome.front for one in each.chromosomes])
+    )
     inputs = tuple(scaling.kept[used].tolist()) if trend is None else trend.group.input_map.inputs
     coverage = with_holes(trust.cover(columns, fitting.sample.weights, scaling.offset, scaling.scale, inputs), columns)
-    bare = [replace(fitting.bare_network(member.chromosome), coverage=coverage) for member in outcome.front]
+    bare = [replace(fitting.bare_network(*member.chromosomes), coverage=coverage) for member in outcome.front]
     measured = _regressors if fitting.targets.classes is None else _classifiers
     with np.errstate(all="ignore"):
         pairs = list(measured(fitting, outcome, list(map(fitting.relevance.marked, bare)), optimism))

@@ -164,6 +164,7 @@ def to_spec(settings: dict[str, Any], scaling: Scaling, rows: Rows, classes: boo
         bias=bool(settings["bias"]),
         loss=loss,
         search=settings["search"] or Search(),
+        most_joined=most_units(settings, 2 * COMPACT_UNITS),
     )
 
 

@@ -59,7 +59,7 @@ def rehearsed(
     search, max_time = settings["search"] or Search(), settings["max_time"]
     search = replace(search, effort=search.effort * max(1 / len(folds), LEAST_EFFORT), callback=None)
     place = [member is outcome.chosen for member in outcome.front].index(True)
-    sizes = [*(member.chromosome.units for member in outcome.front[:place]), sys.maxsize]
+    sizes = [*(member.units for member in outcome.front[:place]), sys.maxsize]
     parts: list[np.ndarray] = []
     for fold in reversed(folds):  # in time order, the last split is the most like the real fit
         left = math.inf if max_time is None else began + 0.9 * max_time - time.perf_counter()
@@ -69,5 +69,8 @@ def rehearsed(
         parts.append(predict(settings | {"search": search, "max_time": seconds, "verbose": 0}, fold, sizes))
     held, predicted = np.concatenate([fold.held for fold in folds[::-1][: len(parts)]]), np.concatenate(parts, axis=2)
     rows = task.rows.take(held)
-    members = [front.judged(one.chromosome, predicted[min(at, place)], rows) for at, one in enumerate(outcome.front)]
+    members = [
+        replace(front.judged(one.chromosome, predicted[min(at, place)], rows), partners=one.partners)
+        for at, one in enumerate(outcome.front)
+    ]
     return replace(outcome, front=members, chosen=members[place], held_rows=held, held_predictions=predicted[place])

@@ -25,7 +25,7 @@ def merged(network: RBFNetwork, before: int, rng: np.random.Generator) -> RBFNet
     """The last group, which had `before` units, with a third or two thirds as many if those predict alike."""
     group, coverage, errors = network.groups[-1], past.coverage_of(network), network.errors
     units = len(group.centers)
-    is_added = group.basis == GAUSSIAN and group.linear is None and 0 < before < units
+    is_added = group.basis == GAUSSIAN and group.linear is None and group.input_map.mix is None and 0 < before < units
     if errors is None or not is_added or (units // FIRST_UNITS).bit_length() == (before // FIRST_UNITS).bit_length():
         return network
     columns = np.hstack([past.rows_like(coverage, ROWS, rng), group.input_map.inverse(group.centers.T)])

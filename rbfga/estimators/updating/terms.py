@@ -39,7 +39,8 @@ def with_units(network: RBFNetwork, new: Group, columns: np.ndarray) -> RBFNetwo
     if network.n_centers + len(new.centers) > limits.EXACT_ROWS:
         raise InputError(f"Updates would take the network past {limits.EXACT_ROWS:,} units. Fit it afresh.")
     *groups, last = network.groups
-    if groups and (last.basis, last.input_map.key) == (new.basis, new.input_map.key) and last.linear is None:
+    is_plain = last.linear is None and last.input_map.mix is None
+    if groups and is_plain and (last.basis, last.input_map.key) == (new.basis, new.input_map.key):
         names = "centers", "radii", "weights"
         groups.append(replace(last, **{name: np.vstack([getattr(last, name), getattr(new, name)]) for name in names}))  # type: ignore[arg-type]
     else:

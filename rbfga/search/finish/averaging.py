@@ -72,16 +72,41 @@ def distilled_front(job: Job, islands: list[Island]) -> Outcome:
     else:
         distilled, plain = job.map(_distil, students, [each] * len(students)), []
     typical = np.median([member.error for member in members])
-    # A network's distance from the average adds to the average's own error.
+    # One champion errs more than their average does. A network's distance from the average adds to that one's error,
+    # except for the part that is the average's own noise.
+    noise = np.var([spec.loss.mean(vote[:, cut:]) for vote in votes], axis=0, ddof=len(votes) > 1).mean(axis=1)
+    noise, members = noise * shares[0] ** 2, [*chain(members, *distilled)]
+    own, nearest = (
+        np.maximum(average.errors - tuning.TEAM_GAIN * noise, 0.75 * average.errors),
+        min(one.error for one in members),
+    )
     members = [
-        Member(one.chromosome, one.errors + average.errors, one.mistakes + average.mistakes)
-        for one in chain(members, *distilled)
+        Member(
+            one.chromosome,
+            own + (one.errors - noise / len(votes)).clip(one.errors / 4),
+            one.mistakes + average.mistakes,
+        )
+        for one in members
     ]
     for member in plain:  # a training error would not show a spike between the rows
         distance = mean_squared_errors(predictions(member.chromosome, judges, spec), judges).mean()
-        members += [member] * bool(distance < typical + average.error / 3)
-    members = front.pareto([replace(member, predicted=None) for member in members])
+        errors = member.errors * own / average.errors.clip(1e-300)
+        members += [Member(member.chromosome, errors)] * bool(distance < typical + average.error / 3)
+    members, whole = front.pareto(members), _committee(champions, trust, Member(student, own, average.mistakes))
+    is_needed = nearest > tuning.CLEAR_GAIN * average.error and members[-1].error >= whole.error
+    if is_needed and shares[0] == 1 and len(votes) <= 4 and whole.units <= job.plan.committee:
+        return Outcome(
+            [*(one for one in members if one.units < whole.units), whole], whole, held_rows, held_predictions
+        )
     return Outcome(members, front.smallest_tied(members), held_rows, held_predictions)
+
+
+def _committee(champions: tuple[Chromosome, ...], trust: float, measured: Member) -> Member:
+    """The average itself, as one network: a few champions are hardly larger than a student that matches them."""
+    parts = [copy.deepcopy(champion) for champion in champions]
+    for part in parts:
+        part.weights = trust / len(parts) * part.weights
+    return replace(measured, chromosome=parts[0], partners=tuple(parts[1:]))
 
 
 def _shares(opinions: list[np.ndarray], held: Rows, loss: Loss) -> np.ndarray:

@@ -24,6 +24,18 @@ class Member:
     mistakes: float = 0.0  # the share misclassified
     losses: np.ndarray | None = None  # the squared error of each held-out row
     predicted: np.ndarray | None = None  # (outputs, held rows), unless it is a student of the islands' average
+    partners: tuple[Chromosome, ...] = ()  # whose outputs add to the chromosome's
+
+    @property
+    def chromosomes(self) -> tuple[Chromosome, ...]:
+        return self.chromosome, *self.partners
+
+    @property
+    def units(self) -> int:
+        return sum(one.units for one in self.chromosomes)
+
+    def outputs(self, rows: Rows) -> np.ndarray:
+        return np.sum([outputs(one, rows) for one in self.chromosomes], axis=0)
 
     @property
     def error(self) -> float:
@@ -44,15 +56,15 @@ class Outcome:
         Students learned from an average that had seen every row. Theirs take back their share, by size, of what the
         chosen network gained from that.
         """
-        rows, loss, chosen = task.rows.take(self.held_rows), task.spec.loss, self.chosen.chromosome
+        rows, loss, chosen = task.rows.take(self.held_rows), task.spec.loss, self.chosen
         gain = None
         for member in self.front:
             if member is self.chosen or member.predicted is not None:
                 yield self.held_predictions if member is self.chosen or member.predicted is None else member.predicted
                 continue
             if gain is None:
-                gain = loss.scores(loss.mean(outputs(chosen, rows))) - loss.scores(self.held_predictions)
-            yield loss.mean(outputs(member.chromosome, rows) - min(member.chromosome.units / chosen.units, 1) * gain)
+                gain = loss.scores(loss.mean(chosen.outputs(rows))) - loss.scores(self.held_predictions)
+            yield loss.mean(member.outputs(rows) - min(member.units / chosen.units, 1) * gain)
 
 
 def judged(chromosome: Chromosome, predicted: np.ndarray, rows: Rows) -> Member:

@@ -34,6 +34,7 @@ class Profile:
     rough: bool = False  # whether nearest neighbours' targets differ much, as they do under noise
     noise_free: bool = False  # this and the next are known only once a search has begun
     filled_rows: int = 0
+    is_whole: bool = True  # whether the sample has all the rows
 
     @classmethod
     def of(cls, rows: Rows, spec: Spec) -> "Profile":
@@ -64,6 +65,7 @@ class Plan:
     may_fill_gaps: bool = False
     audited: bool = False  # whether half of the held-out rows are kept from the fitness, to measure the champions
     finishing: float = 0.0  # the share of the budget that is kept for after the evolution
+    committee: int = 0  # the most units with which the champions may stand together, in place of a student
 
     def __str__(self) -> str:
         return "\n".join(self.reasons)
@@ -201,6 +203,17 @@ def make_plan(profile: Profile, spec: Spec, budget: Budget) -> Plan:
         reasons.append("Held out: a quarter of the rows; only half of those guide the search.")
     # An interpolant is cubic in the rows.
     fills = flexible and few_genes and not profile.rough and spec.uses("gap-filling") and rows**3 < 3e8 * budget.total
+    committee = spec.most_joined * (sized and profile.is_whole and spec.shape is None)
     return Plan(
-        units, tuple(reasons), breeding, sized, islands, objection is None, few_genes, fills, audited, finishing
+        units,
+        tuple(reasons),
+        breeding,
+        sized,
+        islands,
+        objection is None,
+        few_genes,
+        fills,
+        audited,
+        finishing,
+        committee,
     )

@@ -63,6 +63,7 @@ class Spec:
     bias: bool
     loss: Loss
     search: Search
+    most_joined: int = 0  # units in a network that is made of several
 
     def uses(self, part: str) -> bool:
         return part not in self.search.without

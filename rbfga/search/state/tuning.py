@@ -32,6 +32,8 @@ GAIN = 0.002  # a relative gain that is more than noise: it resets patience, and
 STRIDE = 0.04  # the relative gain that puts off a restart
 TIE = 0.01  # networks whose errors differ by a smaller share cannot be told apart
 
+CLEAR_GAIN = 0.04  # in the MSE: where every student loses more, the champions are kept whole
+
 # Operators
 LOG_RADII = (-7.0, 9.0)  # narrower units reach no row, and wider ones are flat
 MANY_INPUTS = 40  # with more, a tilt has too many genes, and founders start from the most promising inputs
@@ -64,6 +66,7 @@ DAMPING = (0.03, 5, 7)  # at first, and its factors after a failure and a succes
 # Finishing
 ADVICE = 5.0  # the power of an adviser's loss by which its say falls, on `FEW_ROWS`
 TEAM = (0.95, 0.88)  # the loss of the islands' average, as a share of one champion's: on numbers, and on labels
+TEAM_GAIN = 0.4  # the share of the champions' variance by which their held-out error overstates their average's
 STUDENT = (0.1, 0.2)  # its priors and its ridge, as shares of a champion's: an average has no noise to guard against
 STUDENT_UNITS = 5.0  # the largest network on the front, in typical champions
 SHAKEN_ROWS = (6, 8000, 60_000)  # for each real row, and at least and at most: they tie a student down between rows
