@@ -60,7 +60,7 @@ def test_ctrl_c_in_the_final_solve_keeps_the_model(sampled, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(fitting.Fitting, "_read", interrupt)
+    monkeypatch.setattr(fitting, "finish_on_every_row", interrupt)
     (X, y), model = table(2000), regressor()
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, y)

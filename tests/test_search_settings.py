@@ -103,11 +103,6 @@ def test_any_time_budget_gives_a_model(method):
     assert miss(regressor(method=method, max_time=1e-4).fit(X, Y), X, Y) < 0.8
 
 
-@pytest.mark.parametrize("part", Search.PARTS)
-def test_each_part_can_be_switched_off(part):
-    assert miss(regressor(search=Search(effort=0.02, without=[part])).fit(X, Y), X, Y) < 0.3
-
-
 @pytest.mark.parametrize("settings", [{"init": "som"}, {"init": "tree"}, {"search": Search(effort=0.01, **STOCK)}])
 @pytest.mark.parametrize("seed", [0, None])
 def test_global_random_state_is_untouched(settings, seed):

@@ -6,7 +6,7 @@ import pytest
 from fits import hills, regressor, rmse, table
 from numpy.testing import assert_array_equal
 
-from rbfga import InputError, RBFRegressor
+from rbfga import InputError, RBFRegressor, Search
 
 
 def far_batch(rows, inputs, shift, seed):
@@ -75,3 +75,71 @@ def test_a_bad_batch_leaves_the_model_alone():
         with pytest.raises(InputError):
             model.partial_fit(*batch)
     assert model.network_ is network
+
+
+COMPACT = Search(effort=0.1, without=["dense"])
+
+
+@pytest.mark.parametrize("size", [1, 10])
+def test_a_drifting_stream_is_followed_with_a_true_error_and_few_units(size):
+    rng, rows = np.random.default_rng(0), 120 if size == 1 else 300
+
+    def batch(start, width, rows):
+        X = rng.random((rows, 2)) * [1, width] + [0, start]
+        return X, np.cos(X[:, 1]) + 0.4 * X[:, 0] + rng.normal(0, 0.03, rows)
+
+    model = regressor(search=COMPACT).fit(*batch(0, 5, 250))
+    for first in range(0, rows, size):
+        model.partial_fit(*batch(5 + 0.03 * first, 0.03 * size, size))
+    new, truth = batch(0, 5 + 0.03 * rows, 2000)
+    assert rmse(model.predict(new), truth) < 0.08 and model.n_centers_ < 150
+    assert model.held_out_error_ == pytest.approx(rmse(model.predict(new), truth), rel=0.3)
+    assert model.network_.outside(new).mean() < 0.02
+
+
+def test_a_change_in_the_process_or_its_noise_is_followed():
+    model = regressor(search=COMPACT).fit(*table(300, noise=0.1))
+    for seed in range(1, 25):
+        X, y = table(20, noise=0.3, seed=seed)
+        model.partial_fit(X, y + 2 + X[:, 1])
+    X, y = table(2000, noise=0.3, seed=99)
+    lower, upper = model.predict_interval(X)
+    assert rmse(model.predict(X), y + 2 + X[:, 1]) < 0.36
+    assert model.held_out_error_ == pytest.approx(0.33, rel=0.25)
+    assert 0.84 < np.mean((lower < y + 2 + X[:, 1]) & (y + 2 + X[:, 1] < upper)) < 0.97
+
+
+@pytest.mark.parametrize("search", [COMPACT, None], ids=["compact", "dense"])
+def test_an_exact_run_is_passed_through_and_a_wild_one_is_not(search):
+    (X, y), run = table(300 if search else 40), np.array([[0.2, 0.3]])
+    model = regressor(search=search).fit(X, y)
+    network = model.network_
+    model.partial_fit(run, [999])
+    assert model.network_ is network and model.suspect_rows_.tolist() == [0]
+    run, truth = (run, hills(run) + 0.1) if search else (run + 2, hills(run + 2))
+    assert model.partial_fit(run, truth).predict(run) == pytest.approx(truth, abs=0.02) and not len(model.suspect_rows_)
+    assert rmse(model.predict(X), y) < 0.03
+
+
+@pytest.mark.parametrize("search", [COMPACT, None], ids=["compact", "dense"])
+def test_new_categories_are_learned(search, tmp_path):
+    def batch(kinds, rows, seed):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame({"kind": rng.choice(kinds, rows), "x": rng.uniform(0, 3, rows)})
+        return X, np.cos(X["x"]) + X["kind"].map({"ash": 0, "elm": 1, "fir": 9, "box": -4}) + rng.normal(0, 0.01, rows)
+
+    model = regressor(search=search).fit(*batch(["ash", "elm"], 60, 0))
+    model.partial_fit(*batch(["fir"], 60, 1)).partial_fit(*batch(["box", "ash"], 80, 2)).save(tmp_path / "model.json")
+    new, truth = batch(["ash", "elm", "fir", "box"], 500, 3)
+    loaded = RBFRegressor.load(tmp_path / "model.json")
+    assert rmse(loaded.predict(new), truth) < 0.1 and not loaded.network_.outside(new).any()
+
+
+def test_a_new_level_of_many_gets_a_score():
+    rng, effects = np.random.default_rng(0), np.linspace(-3, 3, 40)
+    codes, x = rng.integers(40, size=600), rng.random(600)
+    model = regressor().fit(
+        pd.DataFrame({"shop": codes.astype(str), "x": x}).astype({"shop": "category"}), x + effects[codes]
+    )
+    new = pd.DataFrame({"shop": "new", "x": x[:20]})
+    assert rmse(model.partial_fit(new[:8], x[:8] + 2.2).predict(new), x[:20] + 2.2) < 0.3

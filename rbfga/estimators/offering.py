@@ -96,7 +96,7 @@ def _classifier(
 
 
 def with_linear(fitting: Any, standings: Standings, contest: Contest) -> Standings:
-    """With the contest's linear classifier on the front; and chosen, unless its log loss is clearly the higher."""
+    """With the contest's linear classifier on the front; and chosen if its log loss is the lower."""
     model, compact, runs = contest.plane, standings.chosen, contest.runs
     assert model is not None
     bare = fitting.relevance.marked(replace(compact, groups=(model.group,), intercept=model.intercept))
@@ -105,7 +105,7 @@ def with_linear(fitting: Any, standings: Standings, contest: Contest) -> Standin
     rows = rival.rows[rival.rows < len(runs)]
     loss = _classifier(fitting, bare, rows, LOGISTIC.mean(model.left_out[:, rows]), 0.0)[1].log_loss or 0.0
     wins = (
-        contest.is_whole and fitting.class_factors is None and loss <= (1 + TIE) * (rival.log_loss or 0) * contest.lead
+        contest.is_whole and fitting.class_factors is None and loss <= (1 - TIE) * (rival.log_loss or 0) * contest.lead
     )
     others = [one for one in standings.front if not wins or (one.held_out_error or 0) < (linear.held_out_error or 0)]
     reasons = (contest.entrants.reason, *["Chosen: no units."] * wins)

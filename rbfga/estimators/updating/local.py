@@ -20,9 +20,10 @@ from rbfga.search.state.rows import Rows
 from rbfga.search.state.settings import Search
 from rbfga.search.state.task import Spec
 
-MOST_UNITS, JOIN_UNITS = 32, 5
-NEAR_GUARDS, OTHER_GUARDS = 150, 250
+MOST_UNITS, JOIN_UNITS = 32, 8
+NEAR_GUARDS, OTHER_GUARDS = 300, 200
 CHOICES = 5  # what choosing the widths and the ridge by the same rows is worth, in rows
+WIDTHS = (0.25, 0.5, 1, 2, 4)
 MOST_DRIFT = 0.003  # of the target's spread, anywhere among the old data
 REFINEMENT = 0.02  # seconds of work
 SPEC = Spec(METHODS["gradient"], None, 0, "kmeans", GAUSSIAN, "elliptical", None, None, False, SQUARED, Search())
@@ -48,7 +49,7 @@ def candidates(rows: Rows, stand_ins: np.ndarray, rng: np.random.Generator) -> l
     return [
         Chromosome.of(centers, np.log(np.nan_to_num(width * shape, nan=0.5))[None], traits)
         for shape in shapes
-        for width in (0.25, 0.5, 1, 2, 4)
+        for width in WIDTHS
     ]
 
 

@@ -34,6 +34,7 @@ class Profile:
     rough: bool = False  # whether nearest neighbours' targets differ much, as they do under noise
     noise_free: bool = False  # this and the next are known only once a search has begun
     filled_rows: int = 0
+    commonest: int = 0  # the rows of the largest class
     is_whole: bool = True  # whether the sample has all the rows
 
     @classmethod
@@ -41,7 +42,8 @@ class Profile:
         unexplained = np.ptp(rows.targets, axis=1) if spec.bias or not spec.loss.is_squared else rows.targets
         varies = bool(np.ptp(rows.points, axis=1).any() and unexplained.any())
         asks = varies and spec.units is not None and spec.method.averaged_breeding is not None
-        return cls(len(rows), len(rows.points), varies, asks and _is_rough(rows.head(800)))
+        commonest = int(rows.targets.sum(axis=1).max()) if spec.loss is LOGISTIC else 0
+        return cls(len(rows), len(rows.points), varies, asks and _is_rough(rows.head(800)), commonest=commonest)
 
 
 def _is_rough(rows: Rows) -> bool:
@@ -198,7 +200,11 @@ def make_plan(profile: Profile, spec: Spec, budget: Budget) -> Plan:
     if profile.filled_rows:
         reasons.append(f"Gaps: {profile.filled_rows} rows added from an interpolant that is far more accurate.")
     labels = spec.loss is LOGISTIC
-    audited = bool(breeding.refinements) and rows < tuning.AUDITED_ROWS[labels] and (objection is None or labels)
+    audited = (
+        bool(breeding.refinements)
+        and max(rows - profile.commonest, rows / 3) < tuning.AUDITED_ROWS[labels]
+        and (objection is None or labels)
+    )
     if audited:
         reasons.append("Held out: a quarter of the rows; only half of those guide the search.")
     # An interpolant is cubic in the rows.

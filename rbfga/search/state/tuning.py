@@ -19,7 +19,7 @@ NOISE_FREE = 1e-4  # an error below which there is nothing to average away, and 
 PRECISE = 0.01  # an error below which few genes cannot overfit
 ROUGH = 0.4  # nearest neighbours' squared difference, above which the target is taken to be noisy
 GENES_PER_ROW = (0.3, 0.05)  # what counts as few genes in a precise fit, and in a noisy one
-AUDITED_ROWS = (200, 400)  # with fewer numbers or labels, picking champions flatters their held-out rows
+AUDITED_ROWS = (200, 400)  # with fewer numbers, or labels but the commonest, picking champions flatters them
 SAMPLE_ROWS = 6000  # enough to rank candidates, place centres or choose a ridge
 WHOLE_PASS_ROWS = 200  # past this, minibatches gain more in a given time
 
@@ -67,7 +67,7 @@ DAMPING = (0.03, 5, 7)  # at first, and its factors after a failure and a succes
 ADVICE = 5.0  # the power of an adviser's loss by which its say falls, on `FEW_ROWS`
 TEAM = (0.95, 0.88)  # the loss of the islands' average, as a share of one champion's: on numbers, and on labels
 TEAM_GAIN = 0.4  # the share of the champions' variance by which their held-out error overstates their average's
-STUDENT = (0.1, 0.2)  # its priors and its ridge, as shares of a champion's: an average has no noise to guard against
+STUDENT = (0.03, 0.07)  # its priors and its ridge, as shares of a champion's: an average has no noise to guard against
 STUDENT_UNITS = 5.0  # the largest network on the front, in typical champions
 SHAKEN_ROWS = (6, 8000, 60_000)  # for each real row, and at least and at most: they tie a student down between rows
 LOGISTIC_RIDGES = (3.0, 0.3, 0.03, 3e-3, 3e-4)  # tried on held-out rows, where the units stay put
