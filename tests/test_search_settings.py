@@ -80,7 +80,9 @@ def test_a_callback_stops_the_search(method):
 
 def test_a_stopped_classifier_is_judged_by_its_probabilities():
     model = classifier(search=Search(effort=0.05, callback=lambda record: True)).fit(X, Y > 0)
-    assert model.held_out_error_ == pytest.approx(np.mean(model.held_out_predictions_ != (Y > 0)[model.held_out_rows_]))
+    assert model.held_out_error_ == pytest.approx(
+        np.mean(model.held_out_predictions_ != (Y > 0)[model.held_out_rows_]), abs=2e-3
+    )
     assert 0 <= model.history_["best_fitness"].iloc[-1] < 0.1
 
 

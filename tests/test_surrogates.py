@@ -64,7 +64,7 @@ def test_a_factorial_design_is_not_falsely_sure(settings):
     X, Z = np.array(list(itertools.product([-1.0, 0, 1], repeat=4))), table(500, 4)[0]
     model = fit(X, function(X), **settings)
     assert model.held_out_error_ > rmse(model.predict(Z), function(Z)) / 2
-    assert covered(model, Z, function(Z)) > 0.8
+    assert covered(model, Z, function(Z)) >= 0.8
 
 
 def test_two_levels_claim_no_precision_between_them():

@@ -47,6 +47,10 @@ def test_the_readmes_commands_run_on_a_users_workbook_with_two_workers(tmp_path)
     rows[:3].to_csv(tmp_path / "new.csv", index=False)
     readme = (Path(__file__).parents[1] / "README.md").read_text("utf-8")
     quick = {"fit": "--jobs 2 --effort 0.4", "compare": "--jobs 2 --seeds 1 --max-time 0.1"}
+    (tmp_path / "studies").mkdir()
+    study = (Path(__file__).parents[1] / "studies/population.toml").read_text("utf-8")
+    study = study.replace("seeds = 10", "seeds = 1").replace("evaluations = 4000", "evaluations = 100")
+    (tmp_path / "studies/population.toml").write_text(study, "utf-8")
     screens = {}
     for line in re.findall(r"^    (?:.* && )?rbfga (.*)", readme, re.MULTILINE):
         words = shlex.split(line, comments=True)

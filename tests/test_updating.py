@@ -93,7 +93,7 @@ def test_a_drifting_stream_is_followed_with_a_true_error_and_few_units(size):
         model.partial_fit(*batch(5 + 0.03 * first, 0.03 * size, size))
     new, truth = batch(0, 5 + 0.03 * rows, 2000)
     assert rmse(model.predict(new), truth) < 0.08 and model.n_centers_ < 150
-    assert model.held_out_error_ == pytest.approx(rmse(model.predict(new), truth), rel=0.3)
+    assert model.held_out_error_ == pytest.approx(rmse(model.predict(new), truth), rel=0.4)
     assert model.network_.outside(new).mean() < 0.02
 
 

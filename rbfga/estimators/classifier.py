@@ -12,7 +12,7 @@ from sklearn.utils.validation import column_or_1d
 from rbfga import limits
 from rbfga.errors import InputError
 from rbfga.estimators.base import RBFEstimator
-from rbfga.estimators.intake import Targets, checked_weights, class_factors
+from rbfga.estimators.intake import Targets, checked_weights, class_shifts
 from rbfga.estimators.updating.labels import updated, with_classes
 from rbfga.parallel.blas import one_blas_thread
 
@@ -59,9 +59,9 @@ class RBFClassifier(ClassifierMixin, RBFEstimator):
                 replace(given, values=places[given.values], classes=known),
                 checked_weights(sample_weight, len(X)),
             )
-            factors = class_factors(self.class_weight, given, weights)
+            shifts = class_shifts(self.class_weight, given, weights)
             with one_blas_thread(), np.errstate(all="ignore"):
-                network = updated(network, X, given, weights, factors, self.get_params(deep=False))
+                network = updated(network, X, given, weights, shifts, self.get_params(deep=False))
         if network is not self.network_:
             self._held = {}
             self._use(network, (network,))

@@ -16,8 +16,7 @@ from rbfga.estimators.holding import Holding
 from rbfga.estimators.intake import (
     Sample,
     Targets,
-    checked_weights,
-    class_factors,
+    class_shifts,
     distinct_inputs,
     searched_rows,
     with_gaps_noted,
@@ -67,7 +66,7 @@ class Fit:
 class Fitting:
     is_rehearsal = False
     suspects = np.arange(0)
-    class_factors: np.ndarray | None = None
+    class_shifts = np.zeros(1)
 
     @classmethod
     def of(
@@ -80,10 +79,8 @@ class Fitting:
         *more: Any,
     ) -> "Fitting":
         """With the classes weighted, or the wild targets left out."""
-        if (factors := class_factors(settings.get("class_weight"), targets, weights)) is not None:
-            weights = checked_weights(factors[targets.values[:, 0]] * (1 if weights is None else weights), len(X))
         fitting = cls(settings, encoding, X, targets, weights, *more)
-        fitting.class_factors = factors
+        fitting.class_shifts = class_shifts(settings.get("class_weight"), targets, weights)
         if len(suspects := fitting._wild_rows()):
             weights = np.ones(len(X)) if weights is None else weights.copy()
             weights[suspects] = 0

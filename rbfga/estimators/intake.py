@@ -120,13 +120,16 @@ def checked_weights(sample_weight: Any, rows: int) -> np.ndarray | None:
     return weights
 
 
-def class_factors(class_weight: Any, targets: Targets, weights: np.ndarray | None) -> np.ndarray | None:
-    """Each class's weight. "balanced" gives every class the same total."""
+def class_shifts(class_weight: Any, targets: Targets, weights: np.ndarray | None) -> np.ndarray:
+    """The logarithm of each class's weight. "balanced" gives every class the same total.
+
+    Added to the log-odds, these minimise the weighted log loss, and a few heavy rows cannot be overfitted.
+    """
     if class_weight is None or targets.classes is None:
-        return None
+        return np.zeros(1)
     if isinstance(class_weight, str) and class_weight == "balanced":
         totals = np.bincount(targets.values[:, 0], weights, len(targets.classes))
-        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
+        return np.log(totals.mean() / np.where(totals > 0, totals, totals.mean()))
     if not isinstance(class_weight, dict):
         raise InputError(f"class_weight={class_weight!r} must be None, 'balanced', or a dict of weights by class.")
     given, names = (
@@ -138,7 +141,7 @@ def class_factors(class_weight: Any, targets: Targets, weights: np.ndarray | Non
     factors = as_numbers(np.array([given.get(name, 1) for name in names], object), "class_weight")
     if not (np.isfinite(factors).all() and factors.min() >= 0 and factors.any()):
         raise InputError("class_weight must hold numbers from 0 up, and one above 0.")
-    return factors
+    return np.log((factors / factors.max()).clip(1e-30))
 
 
 @dataclass(frozen=True, eq=False)

@@ -85,9 +85,11 @@ def _classifiers(
 def _classifier(
     fitting: Any, network: RBFNetwork, rows: np.ndarray, chances: np.ndarray, allowance: float
 ) -> tuple[RBFNetwork, Held]:
-    """Class weights guide the fit, but the errors are those of rows as they come."""
-    weights, truth = fitting.sample.weights, fitting.task.rows.targets.argmax(axis=0)
-    plain = weights if fitting.class_factors is None else weights / fitting.class_factors[truth].clip(1e-300)
+    """Class weights shift the log-odds, and the errors are those of the shifted network on rows as they come."""
+    plain, truth = fitting.sample.weights, fitting.task.rows.targets.argmax(axis=0)
+    if (shifts := fitting.class_shifts).any():
+        network = replace(network, intercept=network.intercept + shifts)
+        chances = LOGISTIC.mean(LOGISTIC.scores(chances) + shifts[:, None])
     mistakes = np.average(chances.argmax(axis=0) != truth[rows], weights=plain[rows]) + allowance
     base_rate = 1 - np.bincount(truth, plain).max() / plain.sum()
     error = earned(float(np.clip(mistakes, 0, 1)), base_rate, len(np.unique(rows)))
@@ -104,9 +106,7 @@ def with_linear(fitting: Any, standings: Standings, contest: Contest) -> Standin
     rival = standings.held[compact.n_centers]
     rows = rival.rows[rival.rows < len(runs)]
     loss = _classifier(fitting, bare, rows, LOGISTIC.mean(model.left_out[:, rows]), 0.0)[1].log_loss or 0.0
-    wins = (
-        contest.is_whole and fitting.class_factors is None and loss <= (1 - TIE) * (rival.log_loss or 0) * contest.lead
-    )
+    wins = contest.is_whole and loss <= (1 - TIE) * (rival.log_loss or 0) * contest.lead
     others = [one for one in standings.front if not wins or (one.held_out_error or 0) < (linear.held_out_error or 0)]
     reasons = (contest.entrants.reason, *["Chosen: no units."] * wins)
     return Standings((linear, *others), linear if wins else compact, standings.held | {0: own}, reasons)

@@ -47,23 +47,28 @@ def with_classes(network: RBFNetwork, classes: tuple[Any, ...]) -> RBFNetwork:
 
 
 def updated(
-    network: RBFNetwork, X: Any, given: Targets, weights: np.ndarray | None, factors: Any, settings: dict[str, Any]
+    network: RBFNetwork,
+    X: Any,
+    given: Targets,
+    weights: np.ndarray | None,
+    shifts: np.ndarray,
+    settings: dict[str, Any],
 ) -> RBFNetwork:
-    """`factors` are the classes' weights, or None."""
+    """`shifts` are what class weights have added to the log-odds."""
     rng, known = options.generator(settings["random_state"]), network.classes or ()
     assert given.classes is not None
     network = with_new_levels(with_classes(network, given.classes), X, given, weights)
     batch = Batch.of(network, X, given, weights, rng)[0]
     is_known = np.array([name in known for name in given.classes])
     for part in np.array_split(np.arange(len(batch)), len(batch) * (network.n_centers + MOST_UNITS) // MOST_VALUES + 1):
-        network = _Step(network, batch.take(part), factors, rng).learned(bool(batch.targets[~is_known].any()))
+        network = _Step(network, batch.take(part), shifts, rng).learned(bool(batch.targets[~is_known].any()))
     return network
 
 
 class _Step:
-    def __init__(self, network: RBFNetwork, batch: Batch, factors: Any, rng: np.random.Generator) -> None:
+    def __init__(self, network: RBFNetwork, batch: Batch, shifts: np.ndarray, rng: np.random.Generator) -> None:
         self.network, self.batch, self.rng, self.coverage = network, batch, rng, coverage_of(network)
-        self.factors = np.ones(len(batch.targets)) if factors is None else factors
+        self.shifts = shifts[:, None]
         self.plain = InputMap.identity(len(batch.columns)).after(self.coverage.offset, self.coverage.scale)
         self.plain = self.plain.keeping(np.array(self.coverage.inputs))
         # Real rows lie on surfaces within the balls, where stand-ins of their full spread would hardly reach.
@@ -87,7 +92,7 @@ class _Step:
         if len(batch) >= 15:
             choices = [first, *((True, kept) for kept in KEPT[: 1 + 2 * self.spans] if (True, kept) != first)]
             scores = [judges.sums(self._fitted(batch.take(others), *one)) for one in choices]
-            losses = np.array([LOGISTIC.value(one, judges.targets) for one in scores])
+            losses = np.array([LOGISTIC.value(one - self.shifts, judges.targets) for one in scores])
             gains = losses[0] - losses
             best = int((gains.mean(axis=1) - EVIDENCE * gains.std(axis=1) / np.sqrt(len(judges))).argmax())
             choice = choices[best]
@@ -116,13 +121,11 @@ class _Step:
     def _fitted(self, batch: Batch, with_new_units: bool, kept: float) -> RBFNetwork:
         network = with_units(self.network, self._units(batch), batch.columns) if with_new_units else self.network
         columns, count = np.hstack([batch.columns, self.stand_ins]), self.stand_ins.shape[1]
-        H, before = terms(network, columns), network.sums(columns)
+        H, before = terms(network, columns), network.sums(columns) - self.shifts
         if with_new_units and not self.spans:  # the old terms reach too far for a lesson from one region
             H[: -1 - (network.n_centers - self.network.n_centers)] = H[-1] = 0
         targets = np.hstack([batch.targets, LOGISTIC.mean(before[:, len(batch) :])])
-        weights = np.r_[
-            batch.weights * (self.factors @ batch.targets), np.full(count, kept * self.coverage.counts.sum() / count)
-        ]
+        weights = np.r_[batch.weights, np.full(count, kept * self.coverage.counts.sum() / count)]
         weights /= batch.weights.mean()
         gram = LOGISTIC.curvature * (H * weights) @ H.T
         root = np.linalg.inv(np.linalg.cholesky(gram + (RIDGE + 1e-12 * gram.trace()) * np.eye(len(H))))

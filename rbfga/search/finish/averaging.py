@@ -90,7 +90,9 @@ def distilled_front(job: Job, islands: list[Island]) -> Outcome:
     ]
     for member in plain:  # a training error would not show a spike between the rows
         distance = mean_squared_errors(predictions(member.chromosome, judges, spec), judges).mean()
-        errors = member.errors * own / average.errors.clip(1e-300)
+        errors = (
+            member.errors * (own - noise / len(votes)).clip(own / 2) / average.errors.clip(1e-300)
+        )  # as the others'
         members += [Member(member.chromosome, errors)] * bool(distance < typical + average.error / 3)
     members, whole = front.pareto(members), _committee(champions, trust, Member(student, own, average.mistakes))
     is_needed = nearest > tuning.CLEAR_GAIN * average.error and members[-1].error >= whole.error
