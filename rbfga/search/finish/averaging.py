@@ -72,35 +72,38 @@ def distilled_front(job: Job, islands: list[Island]) -> Outcome:
     else:
         distilled, plain = job.map(_distil, students, [each] * len(students)), []
     typical = np.median([member.error for member in members])
-    # One champion errs more than their average does. A network's distance from the average adds to that one's error,
-    # except for the part that is the average's own noise.
+    # One champion errs more than their average does.
     noise = np.var([spec.loss.mean(vote[:, cut:]) for vote in votes], axis=0, ddof=len(votes) > 1).mean(axis=1)
     noise, members = noise * shares[0] ** 2, [*chain(members, *distilled)]
-    own, nearest = (
-        np.maximum(average.errors - tuning.TEAM_GAIN * noise, 0.75 * average.errors),
-        min(one.error for one in members),
-    )
-    members = [
-        Member(
-            one.chromosome,
-            own + (one.errors - noise / len(votes)).clip(one.errors / 4),
-            one.mistakes + average.mistakes,
-        )
-        for one in members
-    ]
+    own = np.maximum(average.errors - tuning.TEAM_GAIN * noise, 0.75 * average.errors)
+    is_matched = min(one.error for one in members) < tuning.CLEAR_GAIN * average.error
+    members = [_expected(one, replace(average, errors=own), noise / len(votes), task) for one in members]
     for member in plain:  # a training error would not show a spike between the rows
         distance = mean_squared_errors(predictions(member.chromosome, judges, spec), judges).mean()
-        errors = (
-            member.errors * (own - noise / len(votes)).clip(own / 2) / average.errors.clip(1e-300)
-        )  # as the others'
-        members += [Member(member.chromosome, errors)] * bool(distance < typical + average.error / 3)
+        members += [replace(member, predicted=None)] * bool(distance < typical + average.error / 3)
     members, whole = front.pareto(members), _committee(champions, trust, Member(student, own, average.mistakes))
-    is_needed = nearest > tuning.CLEAR_GAIN * average.error and members[-1].error >= whole.error
-    if is_needed and shares[0] == 1 and len(votes) <= 4 and whole.units <= job.plan.committee:
-        return Outcome(
-            [*(one for one in members if one.units < whole.units), whole], whole, held_rows, held_predictions
-        )
+    may_join = shares[0] == 1 and len(votes) <= 4 and whole.units <= job.plan.committee
+    if may_join and not is_matched and members[-1].error >= whole.error:
+        members = [*(one for one in members if one.units < whole.units), whole]
+        return Outcome(members, whole, held_rows, held_predictions)
     return Outcome(members, front.smallest_tied(members), held_rows, held_predictions)
+
+
+def _expected(student: Member, average: Member, noise: np.ndarray, task: Task) -> Member:
+    """A student's distance from the average adds to that one's error, except for what is the average's own `noise`.
+
+    Not all of that noise shows. So a student with few genes may claim Akaike's estimate instead, if that is lower.
+    """
+    chromosome, rows = student.chromosome, task.rows.head(4 * tuning.SAMPLE_ROWS)
+    errors = average.errors + (student.errors - noise).clip(student.errors / 4)
+    genes_per_row = (chromosome.free_genes + chromosome.weights.size) / task.rows.targets.size
+    if (
+        task.spec.loss.is_squared
+        and genes_per_row < 2 * tuning.GENES_PER_ROW[1]
+        and errors.mean() < 1.3 * average.error
+    ):
+        errors = np.minimum(errors, mean_squared_errors(outputs(chromosome, rows), rows) * front.akaike(genes_per_row))
+    return Member(chromosome, errors, student.mistakes + average.mistakes)
 
 
 def _committee(champions: tuple[Chromosome, ...], trust: float, measured: Member) -> Member:
