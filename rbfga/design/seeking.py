@@ -93,7 +93,7 @@ class Seeker:
     ) -> tuple[np.ndarray | None, float]:
         """The best point in the trust region, and the improvement to expect there.
 
-        The surface sees four neighbours an axis more than a quadratic needs, and the region reaches to the nearest few. So it
+        The surface sees more neighbours than a quadratic needs, and the region reaches to the nearest few. So it
         shrinks as steps fail and crowd it, and grows when one succeeds at its rim.
         """
         space, rng, axes, origin = chooser.space, chooser.rng, chooser.space.axes, chooser.done[center]
