@@ -26,6 +26,8 @@ Entry = tuple[Any, str, tuple[float, ...]]
 REGRESSORS: dict[str, Entry] = {
     "Gaussian process": (kernels.gaussian_process, "sklearn", (0.1, 1.5, 6, 12, 16, 18)),
     "LightGBM": (regressors.lightgbm, "lightgbm", (0.3, 0.5, 1, 3, 4, 10)),
+    "CatBoost": (regressors.catboost, "catboost", (0.2, 0.6, 1, 1.6, 2.5, 5)),
+    "Ridge": (regressors.ridge, "sklearn", (0.01,) * 6),
     "MLP": (regressors.mlp, "sklearn", (0.3, 1, 1.5, 2.5, 7, 15)),
     "SVM": (kernels.svm, "sklearn", (0.2, 2, 3, 6, 8, 10)),
     "Nystroem": (kernels.nystroem, "sklearn", (0.3, 1.5, 1.5, 2, 2.5, 4)),

@@ -1,9 +1,10 @@
-"""Boosted trees, a perceptron, and two other libraries for RBF networks."""
+"""Boosted trees, ridge regression, a perceptron, and two other libraries for RBF networks."""
 
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
+from sklearn.linear_model import RidgeCV
 from sklearn.neural_network import MLPRegressor
 
 from experiments.rivals.peer import Fitted, network_numbers, tuned
@@ -34,6 +35,19 @@ def lightgbm(X: np.ndarray, y: np.ndarray, seed: int) -> Fitted:
     from lightgbm import LGBMRegressor
 
     return boosted(LGBMRegressor, X, y, seed)
+
+
+def catboost(X: np.ndarray, y: np.ndarray, seed: int) -> Fitted:
+    """Its own defaults, which set the rate from the data."""
+    from catboost import CatBoostRegressor
+
+    model = CatBoostRegressor(verbose=0, thread_count=1, allow_writing_files=False, random_seed=seed).fit(X, y)
+    leaves = model.get_tree_leaf_counts()
+    return Fitted(partial(model.predict, thread_count=1), int((leaves + 2 * np.log2(leaves)).sum()))  # a cut a level
+
+
+def ridge(X: np.ndarray, y: np.ndarray, seed: int) -> Fitted:
+    return Fitted(RidgeCV(np.logspace(-4, 4, 17)).fit(X, y).predict, X.shape[1] + 1)
 
 
 def mlp(X: np.ndarray, y: np.ndarray, seed: int) -> Fitted:

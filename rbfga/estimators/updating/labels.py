@@ -114,7 +114,9 @@ class _Step:
         rows = Rows(self.plain(batch.columns), batch.targets)
         count = int(np.clip(round(np.sqrt(2 * len(rows))), 1, min(MOST_UNITS, len(rows))))
         centers = starts.place("kmeans", rows, count, self.rng).centers
-        extent = max(np.linalg.norm(rows.points.std(axis=1)), 0.3) * 1.5 / count ** (1 / max(len(rows.points), 2))
+        extent = (
+            max(float(np.linalg.norm(rows.points.std(axis=1))), 0.3) * 1.5 / count ** (1 / max(len(rows.points), 2))
+        )
         radii = np.tile(np.where(np.ptp(rows.points, axis=1) > 0, extent, 0.7), (len(centers), 1))
         return Group(GAUSSIAN, self.plain, centers, radii, np.zeros((len(centers), len(batch.targets))))
 
