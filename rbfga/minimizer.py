@@ -42,16 +42,9 @@ class Result(OptimizeResult):
         good, X = history[VALUE].notna(), history.drop(columns=[VALUE, ERROR])
         if good.any():
             X = X if history.attrs["is_named"] else X.to_numpy(float)
-            model = _fitted(X[good], history[VALUE][good]).mark_failed(X[~good])
+            model = RBFRegressor(loss="squared", random_state=0).fit(X[good], history[VALUE][good])
+            model.mark_failed(X[~good])
         return self.setdefault(key, model)
-
-
-def _fitted(X: Any, y: pd.Series) -> RBFRegressor:
-    """Runs that crowd toward a minimum of 0 make a link look likely even where it predicts worse, so both are tried."""
-    models = [RBFRegressor(loss="squared", random_state=0).fit(X, y)]
-    if not models[0].network_.link.is_identity:
-        models.append(RBFRegressor(loss="squared", link="identity", random_state=0).fit(X, y))
-    return min(models, key=lambda model: model.held_out_error_ or 0.0)
 
 
 def minimize(

@@ -233,3 +233,10 @@ def test_exact_refuses_radii_that_keep_it_from_the_rows():
     X, y = table(200)
     with pytest.raises(InputError, match="smaller radii"):
         RBFRegressor(method="exact", radii=6).fit(X, y + np.abs(X[:, 0]))
+
+
+def test_runs_that_crowd_toward_zero_do_not_mislead_the_link():
+    X = table(40, 3)[0] * np.geomspace(1e-3, 5, 40)[:, None]
+    new = 2 * table(200, 3, seed=1)[0]
+    model = fit(X, np.square(X) @ [1, 4, 9] + X[:, 0] * X[:, 1])
+    assert miss(model, new, np.square(new) @ [1, 4, 9] + new[:, 0] * new[:, 1]) < 0.01

@@ -22,6 +22,7 @@ from rbfga.dense.solving import Solved, error_on_patterns, solved
 BASES = {Basis("matern52"): 0.0, GAUSSIAN: -0.5, INVERSE_QUADRATIC: -0.5, Basis("matern32"): 0.3}
 HEAT, POLISH = 20, 60  # evaluations of the likelihood for a rival, and for the winner
 HANDICAP = 2  # nats that the Gaussian must gain: near ties go to a more forgiving basis
+MISLED = 0.3  # a plain target's left-out error, over a link's, that overrules the likelihood
 VETO = 1.2  # a rival's RMSE on held-out levels and lines, over the least
 DOUBTFUL_ROWS = 30  # up to here, noise can pass for detail
 LEAST_NOISY = -4.0  # the log nugget of a rival that is held to be noisy
@@ -63,7 +64,7 @@ class Race:
             return None
         genome, leader = self.genome, next(iter(self.bases))
         rivals = [self.refined(self.links[0], leader, genome.start(self.links[0]))]
-        if rivals[0].spent < least_spent:
+        if (plain := rivals[0]).spent < least_spent:
             return None
         first = self._best(*rivals, *(self.refined(link, leader, genome.start(link)) for link in self.links[1:]))
         first = self._best(first, self.refined(first.link, leader, _widened(genome.start(first.link), -1)))
@@ -72,6 +73,11 @@ class Race:
         others = [self.refined(link, best.basis, best.genes) for link in self.links if link is not best.link]
         if (other := self._best(best, *others)) is not best:
             best = self._polished(other)
+        if best.link is not self.links[0] and best.score < math.inf and len(self.runs.sources) <= WHOLE:
+            # Targets that crowd toward 0 make a link likely, even where it misses all the larger ones.
+            plain = min(plain, others[0], key=lambda rival: rival.score)
+            if plain.score < math.inf and self._left_out_error(plain) < MISLED * self._left_out_error(best):
+                best = self._polished(plain)
         self.best = best
         return self._form(best) if best.score < math.inf else None
 
@@ -92,6 +98,12 @@ class Race:
         rival = solved(self._form(noisy), runs, groups)
         chance = expit((best.score - noisy.score) / TEMPERING)
         return replace(result, unseen_noise=np.sqrt(chance * rival.noise) * runs.rms(rival.residuals))
+
+    def _left_out_error(self, rival: Rival) -> float:
+        try:
+            return solved(self._form(rival), self.runs).error
+        except np.linalg.LinAlgError:
+            return math.inf
 
     def _form(self, rival: Rival) -> Form:
         return self.genome.form(rival.link, rival.basis, rival.genes)

@@ -9,7 +9,7 @@ import numpy as np
 
 from rbfga.core.losses import LOGISTIC
 from rbfga.dense.plane import best_plane
-from rbfga.dense.race import Race
+from rbfga.dense.race import Race, seconds_needed
 from rbfga.dense.runs import Fixed, Runs, overall
 from rbfga.dense.solving import Solved
 from rbfga.errors import InputError
@@ -18,7 +18,7 @@ from rbfga.search.evolve.job import Adviser
 from rbfga.search.methods.exact import MOST_WEIGHT
 from rbfga.search.state.budget import Budget
 from rbfga.search.state.evaluation import mean_squared_errors
-from rbfga.search.state.plan import COMPACT_UNITS, Entrants
+from rbfga.search.state.plan import COMPACT_UNITS, HURRIED_ROWS, Entrants
 from rbfga.search.state.task import Fold, Task
 from rbfga.search.state.tuning import TIE
 
@@ -86,10 +86,16 @@ class Contest:
         if may_advise and not self._is_designed:
             self.advisers, may_advise = advisers(task, groups, deadline), False
         errors = [mean_squared_errors(adviser.left_out, task.rows).mean() for adviser in self.advisers]
-        is_hopeless = min(errors, default=0) > NOISY**2
+        is_hopeless = min(errors, default=0) > NOISY**2 and not self.runs.slopes
         if entrants.dense and not self._is_exact(self.plane) and not is_hopeless:
-            race = Race(self.runs, self.fixed, deadline)
+            is_hurried = (
+                seconds_needed(count, len(self.runs.inputs)) > seconds and HURRIED_ROWS < count <= COMPACT_UNITS
+            )
+            some = self.runs.take(slice(HURRIED_ROWS))
+            is_hurried = is_hurried and not self.runs.slopes and np.array_equal(some.inputs, self.runs.inputs)
+            race = Race(some if is_hurried else self.runs, self.fixed, deadline)
             form, self.evaluations = race.winner(LEAST_SPENT * entrants.must_be_rough), race.evaluations
+            race.runs = self.runs
             with suppress(np.linalg.LinAlgError):  # it was tuned on patches, and all the rows may be too many for it
                 self.dense = None if form is None else race.solution(form, groups)
         if self.dense and self.fixed.interpolates and not self._passes_through(self.dense):

@@ -48,7 +48,7 @@ from rbfga.search.state.views import unskewed
 
 THREADED_EXACT_ROWS = 1000  # from here, `exact` gains enough from BLAS's threads to let them change its rounding
 EVERY_ROW_SHARE = 0.4  # of max_time, for a search that saw only a sample
-WRAP_UP = 0.014  # seconds kept back from max_time, beside a share of it, for building the networks
+WRAP_UP = 0.022  # seconds kept back from max_time, beside a share of it, for building the networks
 
 
 @dataclass(frozen=True)

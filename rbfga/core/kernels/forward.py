@@ -6,7 +6,7 @@ import numpy as np
 
 from rbfga.core.kernels.arrays import Units
 from rbfga.core.kernels.compiling import kernel
-from rbfga.core.kernels.lanes import address, call, load_wide, store, wide, zero_wide
+from rbfga.core.kernels.lanes import address, call, load_wide, load_widest, store, wide, widest, zero_widest
 from rbfga.core.kernels.products import NO, START, YES, combine, dots
 
 PIECE_BYTES = 1024  # of each axis, so that a piece of the points stays in the first cache for all the units
@@ -33,10 +33,10 @@ def design(
     for first in range(0, count, piece):
         last = min(first + piece, count)
         for j in range(size):
-            for r in range(first, last, wide(H)):
-                s = zero_wide(H)
+            for r in range(first, last, widest(H)):
+                s = zero_widest(H)
                 for a in range(axes):
-                    step = load_wide(v, a, r) * scales[j, a] - shifts[j, a]
+                    step = load_widest(v, a, r) * scales[j, a] - shifts[j, a]
                     s += step * step
                 store(H, j, r, s)
             slopes, roots = address(G, min(j, len(G) - 1), first), address(table, axes, start + first)

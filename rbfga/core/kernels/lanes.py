@@ -164,6 +164,7 @@ def _sized(size: int) -> tuple[Any, Any, Any]:
 
 lanes, zero, load = _sized(REGISTER)
 wide, zero_wide, load_wide = _sized(WIDE)
+widest, zero_widest, load_widest = _sized(4 * REGISTER)  # for a loop with a single sum
 
 
 @intrinsic

@@ -8,7 +8,20 @@ from typing import Any
 import numpy as np
 
 from rbfga.core.kernels.compiling import inner, kernel
-from rbfga.core.kernels.lanes import add_totals, lanes, load, load_wide, store, total, wide, zero, zero_wide
+from rbfga.core.kernels.lanes import (
+    add_totals,
+    lanes,
+    load,
+    load_wide,
+    load_widest,
+    store,
+    total,
+    wide,
+    widest,
+    zero,
+    zero_wide,
+    zero_widest,
+)
 
 # NumPy's scalars, since Numba would compile a kernel again for each literal that it is called with.
 START, YES, NO = np.intp(0), np.True_, np.False_
@@ -31,9 +44,9 @@ def dots(A: np.ndarray, B: np.ndarray, shift: Any, count: int, out: np.ndarray, 
                 _three_by_four(A, B, shift, i, j, start, stop, out)
             for j in range(columns // 4 * 4, columns):
                 for row in range(i, min(i + 3, len(A))):
-                    running = zero_wide(A)
-                    for r in range(start, stop, wide(A)):
-                        running += load_wide(A, row, r) * load_wide(B, j, shift + r)
+                    running = zero_widest(A)
+                    for r in range(start, stop, widest(A)):
+                        running += load_widest(A, row, r) * load_widest(B, j, shift + r)
                     out[row, j] += total(running)
 
 
@@ -77,8 +90,9 @@ def combine(M: np.ndarray, B: np.ndarray, shift: Any, count: int, out: np.ndarra
             store(out, i + 1, r, b)
             store(out, i + 2, r, c)
             store(out, i + 3, r, d)
-        for i in range(rows // 4 * 4, rows):
-            a = zero_wide(B)
+    for i in range(rows // 4 * 4, rows):
+        for r in range(0, count, widest(B)):
+            running = zero_widest(B)
             for k in range(terms):
-                a += load_wide(B, k, shift + r) * M[i, k]
-            store(out, i, r, a * load_wide(out, i, r) if times else a)
+                running += load_widest(B, k, shift + r) * M[i, k]
+            store(out, i, r, running * load_widest(out, i, r) if times else running)

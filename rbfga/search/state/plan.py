@@ -20,6 +20,7 @@ from rbfga.search.state.task import Breeding, Spec, Task
 COMPACT_UNITS = 256  # the most that evolve, unless the user says otherwise
 DENSE_ROWS = 600  # past this, only fields and grids gain from a unit on every row
 ADVISED_ROWS = (600, 1200)  # of numbers and of labels: with more, the islands gain nothing from advice
+HURRIED_ROWS = 100  # on which its genes are tuned where time is short
 FIELD_INPUTS = 3
 OWN_SEARCH = ("fitness", "select", "mate", "mutate", "mutations", "generations", "evaluations")  # it gets no rivals
 
@@ -110,12 +111,14 @@ def entrants(runs: Runs, fixed: Fixed, spec: Spec, budget: Budget, most_units: i
     is_own = any(getattr(search, name) not in (None, (), []) for name in OWN_SEARCH)
     if spec.units or is_own or not is_plain or spec.alpha is not None or spec.shape not in (None, "elliptical"):
         return Entrants(designs=designs)
+    can_hurry = budget.timed and HURRIED_ROWS < rows <= COMPACT_UNITS
+    hurried = seconds_needed(HURRIED_ROWS, inputs) if can_hurry else math.inf
     objections = {
         "there are too many rows": lambda: rows > limits.DENSE_UNITS,
         "max_centers is below the number of rows": lambda: rows > most_units,
         "this basis does not suit it": lambda: not is_solvable,
         "it would take too long": lambda: (
-            seconds_needed(rows, inputs) > seconds and (budget.timed or rows >= tuning.FEWEST_ROWS)
+            min(seconds_needed(rows, inputs), hurried) > seconds and (budget.timed or rows >= tuning.FEWEST_ROWS)
         ),
         "there are too many inputs": lambda: inputs > 4 * tuning.MANY_INPUTS,
         "so many rows suit a compact one": lambda: (
@@ -124,7 +127,8 @@ def entrants(runs: Runs, fixed: Fixed, spec: Spec, budget: Budget, most_units: i
     }
     plane = 4e-3 + rows * (1e-6 * len(runs.targets) + 5e-9 * inputs * min(rows, inputs)) < 0.02 * seconds
     advised = tuning.FEWEST_ROWS <= rows <= ADVISED_ROWS[spec.loss is LOGISTIC] and inputs <= 4 * tuning.MANY_INPUTS
-    advised = advised and spec.uses("averaging") and seconds_needed(min(rows, TUNED_ROWS), inputs) < 5 * seconds
+    spare = seconds / 2 if budget.timed else 5 * seconds
+    advised = advised and spec.uses("averaging") and seconds_needed(min(rows, TUNED_ROWS), inputs) < spare
     if spec.loss is LOGISTIC:
         return Entrants("Rival: a linear classifier." * (plane or advised), False, plane or advised, advisers=advised)
     if why := next((why for why, holds in objections.items() if holds()), None):
