@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
 from sklearn.model_selection import TimeSeriesSplit
 
-from rbfga import InputError, RBFNetwork, RBFRegressor, Search
+from rbfga import InputError, RBFNetwork, RBFRegressor, Search, minimize
 from rbfga.estimators.updating.resolving import runs_of
 from tests.fits import METHODS, classifier, hills, miss, regressor, rmse, table
 
@@ -236,7 +236,8 @@ def test_exact_refuses_radii_that_keep_it_from_the_rows():
 
 
 def test_runs_that_crowd_toward_zero_do_not_mislead_the_link():
-    X = table(40, 3)[0] * np.geomspace(1e-3, 5, 40)[:, None]
-    new = 2 * table(200, 3, seed=1)[0]
-    model = fit(X, np.square(X) @ [1, 4, 9] + X[:, 0] * X[:, 1])
-    assert miss(model, new, np.square(new) @ [1, 4, 9] + new[:, 0] * new[:, 1]) < 0.01
+    def bowl(x):
+        return np.square(x - 0.3).sum(axis=-1)
+
+    history, new = minimize(bowl, [(-5, 5)] * 2, budget=30, random_state=0).history, 4 * table(200, seed=1)[0]
+    assert miss(fit(history.iloc[:, :2].to_numpy(), history["value"]), new, bowl(new)) < 1e-3
