@@ -17,7 +17,7 @@ from rbfga.design.seeking import Seeker, first_runs
 from rbfga.design.space import SAME, Space
 from rbfga.design.suggesting import checked_space
 from rbfga.errors import InputError
-from rbfga.estimators.advising import as_table
+from rbfga.estimators.next_runs import as_table
 from rbfga.estimators.options import generator
 from rbfga.estimators.regressor import RBFRegressor
 from rbfga.files import PathLike, check_writable

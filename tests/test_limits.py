@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
 from rbfga import Search
-from rbfga.estimators import fitting
+from rbfga.estimators import fitting, running
 
 BRIEF = Search(effort=0.004)
 
@@ -60,7 +60,7 @@ def test_ctrl_c_in_the_final_solve_keeps_the_model(sampled, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(fitting, "finish_on_every_row", interrupt)
+    monkeypatch.setattr(running, "finish_on_every_row", interrupt)
     (X, y), model = table(2000), regressor()
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, y)

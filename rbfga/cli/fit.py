@@ -127,7 +127,7 @@ def _earlier_groups(earlier: "ModelFile") -> str | None:
 
 
 def _mark_failed(model: Any, dataset: "Dataset") -> None:
-    from rbfga.estimators.advising import look_failed
+    from rbfga.estimators.next_runs import look_failed
 
     if (
         dataset.task == "regression"

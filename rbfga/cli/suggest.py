@@ -128,7 +128,7 @@ def _design(table: "Table", wishes: Wishes, seed: int) -> tuple["pd.DataFrame", 
     from rbfga.cli.ranges import named_bounds
     from rbfga.design.choosing import Chooser
     from rbfga.design.suggesting import check_runs, found
-    from rbfga.estimators.advising import as_table
+    from rbfga.estimators.next_runs import as_table
     from rbfga.network.notation import Notation
     from rbfga.tables import match
 
@@ -156,7 +156,7 @@ def _advice(
     from rbfga.cli.data import dataset_of, named_gradients
     from rbfga.cli.ranges import limits_for, named_bounds
     from rbfga.design.suggesting import check_runs, usual_inputs
-    from rbfga.estimators.advising import given_ledger
+    from rbfga.estimators.next_runs import given_ledger
     from rbfga.network.notation import as_numbers, attached
     from rbfga.parallel.cluster import on_cluster
 

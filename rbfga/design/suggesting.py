@@ -103,7 +103,7 @@ def limits_of(network: RBFNetwork, limits: Any) -> dict[int, tuple[float, float]
 
 
 @dataclass(eq=False)
-class Adviser:
+class Proposer:
     network: RBFNetwork
     ledger: Ledger
     space: Space

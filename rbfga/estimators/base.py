@@ -15,10 +15,11 @@ from rbfga.core.bases import Basis
 from rbfga.design.ledger import Memory
 from rbfga.errors import InputError
 from rbfga.estimators import history, options, remembering
-from rbfga.estimators.fitting import Fit, Fitting
+from rbfga.estimators.fitting import Fitting
 from rbfga.estimators.gradients import with_gradients
 from rbfga.estimators.intake import Targets, checked_weights, describe_columns
 from rbfga.estimators.privacy import RowFinder
+from rbfga.estimators.running import Fit, run
 from rbfga.estimators.standings import Held
 from rbfga.files import PathLike
 from rbfga.network.encoding import from_arrow
@@ -142,7 +143,7 @@ class RBFEstimator(BaseEstimator):
             remembering.warn_of_lost(self._settings, stored)
             if previous.held_out_error is None and previous.classes is None:
                 previous = replace(previous, held_out_error=history.searched_rmse(self.history_))
-        fit = fitting.run(began, previous and self._to_go_on_from(previous))
+        fit = run(fitting, began, previous and self._to_go_on_from(previous))
         self._conclude(fit, fitting, previous, stored)
         self._memory = (
             Memory.of(fitting.encoding, X, targets.values, fitting.weights) if targets.classes is None else Memory()

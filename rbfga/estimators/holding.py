@@ -12,7 +12,7 @@ from rbfga.search.state.task import Fold, Method
 from rbfga.search.state.tuning import FOLDS
 
 COMPARED_COLUMNS = 32  # enough to tell rows apart
-MANY_SPECIMENS = 400
+FEW_SPECIMENS, MANY_SPECIMENS = 30, 400
 STRETCHES, FITS = 10, 5  # of a log; longer stretches overstate the error, and shorter ones keep their neighbours
 
 
@@ -68,6 +68,10 @@ class Holding:
         )
         shuffled = np.unique(labels, return_index=True)[1].argsort().argsort()[labels]
         return sample, cls(_folds(shuffled % FOLDS), False, labels, tuple(findings))
+
+    @property
+    def has_few_groups(self) -> bool:
+        return self.in_time or (self.labels is not None and self.labels.max() < FEW_SPECIMENS)
 
     def shared_out(self, method: Method, is_rehearsal: bool) -> tuple[list[Fold] | None, list[Fold] | None]:
         """The folds that guide the search, and those that need a fit of their own to give an honest error."""

@@ -9,6 +9,7 @@ import numpy as np
 from rbfga.core.losses import LOGISTIC
 from rbfga.estimators import trust
 from rbfga.estimators.contest import Contest
+from rbfga.estimators.fitting import Fitting
 from rbfga.estimators.holes import with_holes
 from rbfga.estimators.standings import Held, Standings, on_users_scale
 from rbfga.network.model import RBFNetwork
@@ -21,8 +22,8 @@ FEWEST_RESIDUALS = 2000
 SKILL = 2.0  # in standard errors: a classifier that beats the commonest class by this much may claim half of that
 
 
-def offered(fitting: Any, outcome: Outcome, optimism: float) -> Standings:
-    """Of a `Fitting`. A warm start's `optimism` multiplies an RMSE, and adds to a share misclassified."""
+def offered(fitting: Fitting, outcome: Outcome, optimism: float) -> Standings:
+    """A warm start's `optimism` multiplies an RMSE, and adds to a share misclassified."""
     scaling, columns, trend = fitting.scaling, fitting.columns, fitting.preparation.trend
     used = np.unique(
         np.concatenate([one.traits.input_map.positions for each in outcome.front for one in each.chromosomes])
@@ -40,7 +41,7 @@ def offered(fitting: Any, outcome: Outcome, optimism: float) -> Standings:
 
 
 def _regressors(
-    fitting: Any, outcome: Outcome, networks: list[RBFNetwork], optimism: float
+    fitting: Fitting, outcome: Outcome, networks: list[RBFNetwork], optimism: float
 ) -> Iterator[tuple[RBFNetwork, Held]]:
     """The networks pass for further outputs of one, so that the work on the rows is done once."""
     task, held, coverage = fitting.task, fitting.runs.take(outcome.held_rows), networks[0].coverage
@@ -60,6 +61,7 @@ def _regressors(
         np.vstack(sums[..., once]),
         np.vstack(residuals * task.target_scale / spread[:, None]),
         np.tile(spread, len(networks)),
+        fitting.holding.has_few_groups,
     )
     for place, (network, member) in enumerate(zip(networks, outcome.front, strict=True)):
         own = errors.of_outputs(place * len(spread), (place + 1) * len(spread))
@@ -75,7 +77,7 @@ def _regressors(
 
 
 def _classifiers(
-    fitting: Any, outcome: Outcome, networks: list[RBFNetwork], optimism: float
+    fitting: Fitting, outcome: Outcome, networks: list[RBFNetwork], optimism: float
 ) -> Iterator[tuple[RBFNetwork, Held]]:
     for network, member, chances in zip(networks, outcome.front, outcome.own_predictions(fitting.task), strict=True):
         own = front.judged(member.chromosome, chances, fitting.task.rows.take(outcome.held_rows))
@@ -83,7 +85,7 @@ def _classifiers(
 
 
 def _classifier(
-    fitting: Any, network: RBFNetwork, rows: np.ndarray, chances: np.ndarray, allowance: float
+    fitting: Fitting, network: RBFNetwork, rows: np.ndarray, chances: np.ndarray, allowance: float
 ) -> tuple[RBFNetwork, Held]:
     """Class weights shift the log-odds, and the errors are those of the shifted network on rows as they come."""
     plain, truth = fitting.sample.weights, fitting.task.rows.targets.argmax(axis=0)
@@ -93,11 +95,11 @@ def _classifier(
     mistakes = np.average(chances.argmax(axis=0) != truth[rows], weights=plain[rows]) + allowance
     base_rate = 1 - np.bincount(truth, plain).max() / plain.sum()
     error = earned(float(np.clip(mistakes, 0, 1)), base_rate, len(np.unique(rows)))
-    held = Held.of_classes(rows, chances, truth[rows], plain[rows], fitting.targets.classes)
+    held = Held.of_classes(rows, chances, truth[rows], plain[rows], network.classes or ())
     return replace(network, held_out_error=error), held
 
 
-def with_linear(fitting: Any, standings: Standings, contest: Contest) -> Standings:
+def with_linear(fitting: Fitting, standings: Standings, contest: Contest) -> Standings:
     """With the contest's linear classifier on the front; and chosen if its log loss is the lower."""
     model, compact, runs = contest.plane, standings.chosen, contest.runs
     assert model is not None

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from rbfga.design import suggesting
 from rbfga.design.ledger import Memory
 from rbfga.errors import InputError
-from rbfga.estimators import advising, options
+from rbfga.estimators import next_runs, options
 from rbfga.estimators.base import RBFEstimator
 from rbfga.estimators.gradients import with_gradients
 from rbfga.estimators.intake import Targets, checked_weights, notation_of
@@ -108,9 +108,9 @@ class RBFRegressor(RegressorMixin, RBFEstimator):
             return self
         with one_blas_thread(), np.errstate(all="ignore"):
             old, settings = with_new_levels(self.network_, X, targets, weights), self.get_params(deep=False)
-            network, self._pending = updated(advising.unmarked(old), X, targets, weights, settings, self._pending)
+            network, self._pending = updated(next_runs.unmarked(old), X, targets, weights, settings, self._pending)
         matrix = old.encoding.matrix(X)[weights > 0]
-        network = advising.marked_as(old, network, matrix)
+        network = next_runs.marked_as(old, network, matrix)
         self._held, self._memory = {}, self._memory.joined(matrix, targets.values[weights > 0])
         self._use(network, (network,))
         return self
@@ -121,8 +121,8 @@ class RBFRegressor(RegressorMixin, RBFEstimator):
         if not len(X):
             return self
         matrix, front = self.network_.encoding.matrix(X), list(self.front_["network"])
-        ledger = advising.ledger_of(self.network_, self._memory).joined(matrix)
-        network, *front = advising.marked([self.network_, *front], ledger)
+        ledger = next_runs.ledger_of(self.network_, self._memory).joined(matrix)
+        network, *front = next_runs.marked([self.network_, *front], ledger)
         self._memory = self._memory.joined(matrix)
         self._use(network, tuple(network if one.n_centers == network.n_centers else one for one in front))
         return self
@@ -153,15 +153,17 @@ class RBFRegressor(RegressorMixin, RBFEstimator):
         if is_first:
             if X is not None or y is not None:
                 raise InputError("X and y are the runs behind a fitted model. Fit it to them first.")
-            return advising.first_design(n_runs, bounds, pending, rng)
+            return next_runs.first_design(n_runs, bounds, pending, rng)
         network, is_given = self.network_, X is not None or y is not None
-        ledger = advising.ledger_of(network, Memory(advising.given_ledger(network, X, y)) if is_given else self._memory)
+        ledger = next_runs.ledger_of(
+            network, Memory(next_runs.given_ledger(network, X, y)) if is_given else self._memory
+        )
         space, encoding = suggesting.space_of(network, ledger, bounds), network.encoding
-        adviser = suggesting.Adviser(network, ledger, space, suggesting.limits_of(network, limits), goal, target)
+        proposer = suggesting.Proposer(network, ledger, space, suggesting.limits_of(network, limits), goal, target)
         under_way = ledger.matrix[:0] if pending is None or not len(pending) else encoding.matrix(pending)
         # With one seed, each round of a loop would otherwise try the same candidates.
         rng = np.random.default_rng([*rng.integers(2**63, size=2), len(ledger.matrix)])
         with one_blas_thread(), np.errstate(all="ignore"):
-            points = adviser.suggest(n_runs, under_way, rng)
+            points = proposer.suggest(n_runs, under_way, rng)
         kinds = {column.name: column.notation.kind for column in encoding.columns if column.notation}
-        return advising.as_table(space, suggesting.found(space, points, n_runs), encoding.named, kinds)
+        return next_runs.as_table(space, suggesting.found(space, points, n_runs), encoding.named, kinds)

@@ -57,7 +57,7 @@ class Standings:
     held: dict[int, Held]  # by the number of units; with positions among the runs, and predictions (outputs, rows)
     reasons: tuple[str, ...] = ()
 
-    def after(self, contest: Contest, scaling: Scaling) -> "Standings":
+    def after(self, contest: Contest, scaling: Scaling, is_grouped: bool) -> "Standings":
         """With the contest's plane on the front, and its winner chosen."""
         compact, runs, coverage = self.chosen, contest.runs, self.chosen.coverage
         assert coverage is not None
@@ -69,14 +69,14 @@ class Standings:
         winner = contest.winner(compact.held_out_error or 0.0, own.rows, own.predictions)
         others = [] if contest.fixed.interpolates or runs.slopes else list(self.front)
         if contest.plane is not None and winner is not contest.plane:
-            others.append(finished(contest.plane, runs, compact, coverage))
+            others.append(finished(contest.plane, runs, compact, coverage, is_grouped))
             held[0] = _left_out(contest.plane, others[-1], runs)
         if winner is None:
             return replace(self, front=joint_front(others or [compact], compact), held=held, reasons=tuple(reasons))
         if coverage.inputs != (inputs := winner.group.input_map.inputs):
             coverage = trust.cover(runs.columns, runs.weights, scaling.offset, scaling.scale, inputs)
             coverage = with_holes(coverage, runs.columns)
-        chosen = finished(winner, runs, compact, coverage)
+        chosen = finished(winner, runs, compact, coverage, is_grouped)
         reasons.append(f"Chosen: {'a unit on every row' if chosen.n_centers else 'no units'}.")
         held[chosen.n_centers] = _left_out(winner, chosen, runs)
         return Standings(joint_front([*others, chosen], chosen), chosen, held, tuple(reasons))
@@ -111,12 +111,12 @@ def on_users_scale(network: RBFNetwork, sums: np.ndarray, held: Runs) -> tuple[R
     return replace(network, link=link, held_out_error=error, target_errors=each), predicted
 
 
-def finished(entrant: Solved, runs: Runs, like: RBFNetwork, coverage: Coverage) -> RBFNetwork:
+def finished(entrant: Solved, runs: Runs, like: RBFNetwork, coverage: Coverage, is_grouped: bool = False) -> RBFNetwork:
     """The entrant as a network for the columns of another, with its errors."""
     residuals = entrant.residuals[:, :PLANE_ROWS]
     residuals = np.where(np.isnan(residuals), runs.rms(entrant.residuals)[:, None], residuals)
     sums = np.nan_to_num(entrant.link(runs.targets[:, :PLANE_ROWS]) - entrant.spread[:, None] * residuals)
-    errors = trust.local_errors(coverage, runs.columns[:, :PLANE_ROWS], sums, residuals, entrant.spread)
+    errors = trust.local_errors(coverage, runs.columns[:, :PLANE_ROWS], sums, residuals, entrant.spread, is_grouped)
     if entrant.noise is not None:
         quantiles = np.tile(stdtrit(max(len(runs) - 1, 1), (1 + LEVELS) / 2)[:, None], len(entrant.noise))
         if entrant.noise_share > 0.5 and len(runs) >= 100:  # the noise's own shape shows

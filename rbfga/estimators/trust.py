@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from rbfga.core.design import coefficients, expand, row_blocks
 from rbfga.estimators.loudness import curves
@@ -16,6 +16,7 @@ STRAY_WIDTHS = 3  # the same for the box; at 1, the ordinary tails of skewed inp
 REACH_STEPS = 8  # radii are rounded up to this many sizes a doubling, since each is one row's distance
 BALLS = 24
 ROWS_PER_BALL = 25
+GROUPS_FREEDOM = 8
 BORROWED_ROWS = 8  # how many rows' worth of the overall error each ball's estimate starts from
 
 
@@ -103,13 +104,21 @@ def cover(
 
 
 def local_errors(
-    coverage: Coverage, columns: np.ndarray, sums: np.ndarray, residuals: np.ndarray, spread: np.ndarray
+    coverage: Coverage,
+    columns: np.ndarray,
+    sums: np.ndarray,
+    residuals: np.ndarray,
+    spread: np.ndarray,
+    is_grouped: bool = False,
 ) -> Errors:
-    """From held-out predictions, `sums`, and their `residuals` in units of the target's `spread`: (outputs, rows)."""
+    """From held-out predictions, `sums`, and their `residuals` in units of the target's `spread`: (outputs, rows).
+
+    Rows that err in groups are far fewer than they seem: any curve would be chance, and so may a light tail.
+    """
     features = np.r_[coverage.inputs, np.setdiff1d(np.arange(len(columns)), coverage.inputs)].astype(int)
     found = tuple(
         curve if curve.feature == PREDICTION else replace(curve, feature=int(features[curve.feature]))
-        for curve in curves(columns[features], sums, residuals)
+        for curve in ([] if is_grouped else curves(columns[features], sums, residuals))
     )
     residuals = residuals / loudness(found, columns, sums)
     distances = coverage.distances(columns)
@@ -127,4 +136,6 @@ def local_errors(
     quantiles = np.quantile(np.abs(residuals) / expected, LEVELS, axis=1, method="weibull")
     # Residuals that are all 0 say nothing of the errors' shape, and would leave no interval even far from the data.
     quantiles[:, quantiles[-1] < 0.5] = ndtri((1 + LEVELS) / 2)[:, None]
+    if is_grouped:
+        quantiles = np.maximum(quantiles, stdtrit(GROUPS_FREEDOM, (1 + LEVELS) / 2)[:, None])
     return Errors(spread, np.sqrt(local) * spread, quantiles, found)

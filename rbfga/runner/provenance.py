@@ -19,7 +19,11 @@ from sklearn.base import clone
 from rbfga.runner.trials import Trial
 
 PACKAGE = Path(__file__).parents[1]
-FITTING_CODE = ("core/**/*.py", "network/**/*.py", "search/**/*.py", "estimators/**/*.py", "limits.py", "optimisers.py")
+FITTING_CODE = (
+    *(f"{part}/**/*.py" for part in ("core", "dense", "network", "search", "estimators")),
+    "limits.py",
+    "optimisers.py",
+)
 MEASURING_CODE = ("runner/trials.py", "runner/measuring.py")
 LIBRARIES = ("rbfga", "numpy", "scipy", "scikit-learn", "deap", "minisom", "lightgbm", "erbf", "smt", "evorbf")
 

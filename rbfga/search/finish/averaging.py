@@ -75,36 +75,35 @@ def distilled_front(job: Job, islands: list[Island]) -> Outcome:
     variance = np.var([spec.loss.mean(vote[:, cut:]) for vote in votes], axis=0, ddof=len(votes) > 1).mean(axis=1)
     variance, members = variance * shares[0] ** 2, [*chain(members, *distilled)]
     is_matched = min(one.error for one in members) < tuning.CLEAR_GAIN * average.error
+    # One champion errs more than their average does.
+    kept = 1 - np.minimum(tuning.TEAM_GAIN * variance / average.errors.clip(1e-300), 0.25)
+    average = replace(average, errors=kept * average.errors, mistakes=kept.mean() * average.mistakes)
     members = [_expected(one, average, variance / len(votes), task, held) for one in members]
     for member in plain:  # a training error would not show a spike between the rows
         distance = mean_squared_errors(predictions(member.chromosome, judges, spec), judges).mean()
         members += [replace(member, predicted=None)] * bool(distance < typical + average.error / 3)
     members, whole = front.pareto(members), _committee(champions, trust, average)
     may_join = shares[0] == 1 and len(votes) <= 4 and whole.units <= job.plan.committee
-    if joins := may_join and not is_matched and members[-1].error >= whole.error:
+    if may_join and not is_matched and members[-1].error >= whole.error:
         members = [*(one for one in members if one.units < whole.units), whole]
-    chosen = whole if joins else front.smallest_tied(members)
-    # One champion errs more than their average does.
-    gain = np.minimum(tuning.TEAM_GAIN * variance, average.errors / 4)
-    for member in members:
-        member.errors = np.maximum(member.errors - gain, 0.75 * member.errors)
-        member.mistakes -= average.mistakes * gain.sum() / (average.errors.sum() + 1e-300)
-    return Outcome(members, chosen, held_rows, held_predictions)
+        return Outcome(members, whole, held_rows, held_predictions)
+    return Outcome(members, front.smallest_tied(members), held_rows, held_predictions)
 
 
 def _expected(student: Member, average: Member, noise: np.ndarray, task: Task, held: Rows) -> Member:
     """A student's distance from the average adds to that one's error, except for what is the average's own `noise`.
 
-    Not all of that noise shows. So a student with few genes may claim Akaike's estimate instead, on the same rows.
+    Not all of that noise shows. So a student with few genes may claim Akaike's estimate instead, on the same rows,
+    though no less than the average's error.
     Small distances in probability can be large in log loss, so a classifier gets neither allowance.
     """
     chromosome, errors = student.chromosome, average.errors + student.errors
     genes_per_row = (chromosome.free_genes + chromosome.weights.size) / task.rows.targets.size
     if task.spec.loss.is_squared:
         errors -= np.minimum(noise, 0.75 * student.errors)
-        if genes_per_row < 2 * tuning.GENES_PER_ROW[1] and errors.mean() < 1.3 * average.error:
+        if genes_per_row < tuning.AKAIKE_GENES:
             own = mean_squared_errors(outputs(chromosome, held), held) * front.akaike(genes_per_row)
-            errors = np.minimum(errors, own)
+            errors = np.minimum(errors, np.maximum(own, average.errors))
     return Member(chromosome, errors, student.mistakes + average.mistakes)
 
 

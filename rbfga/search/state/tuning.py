@@ -7,7 +7,7 @@ WORK = {10: 0.05, 100: 0.3, 600: 1.5, 2000: 1.8, 20_000: 7.5, 1_000_000: 20.0}  
 ROUND_WORK = 4.0  # between reports, and so between checkpoints
 CHILDREN = 10  # an island affords at least this many: fewer, longer refinements select too little
 FINISHING = (0.33, 0.2)  # the share kept back for distilling an average, and for pruning one champion
-ISLAND_WORK = 1.2e-4  # for each row, the least that makes an island worth averaging
+ISLAND_WORK = 9e-5  # for each row, the least that makes an island worth averaging
 MOST_ISLANDS = 16  # an average of more is no better
 AVERAGED_ROWS = 60_000  # with more, variance is small, and one long search beats an average of short ones
 
@@ -67,6 +67,7 @@ DAMPING = (0.03, 5, 7)  # at first, and its factors after a failure and a succes
 ADVICE = 5.0  # the power of an adviser's loss by which its say falls, on `FEW_ROWS`
 TEAM = (0.95, 0.88)  # the loss of the islands' average, as a share of one champion's: on numbers, and on labels
 TEAM_GAIN = 0.4  # the share of the champions' variance by which their held-out error overstates their average's
+AKAIKE_GENES = 0.06  # for each row; a student with more fits single rows, which that estimate misses
 STUDENT = (0.03, 0.07)  # its priors and its ridge, as shares of a champion's: an average has no noise to guard against
 STUDENT_UNITS = 5.0  # the largest network on the front, in typical champions
 SHAKEN_ROWS = (6, 8000, 60_000)  # for each real row, and at least and at most: they tie a student down between rows
