@@ -33,7 +33,7 @@ FEW_RUNS = 40
 PRECISE = 0.1  # of the target's spread
 LEAST_SPENT = 0.1  # degrees of freedom a row; a field that needs fewer is no case for thousands of units
 OUTRUN_SHARE = 0.25  # of its work, for a compact search that a dense network or a plane has clearly beaten
-LOGGED_LEAD = 0.85  # on a few stretches of a log; between its rows, the compact network is usually far ahead
+LOGGED_LEAD = 0.6  # on a few stretches of a log; between its rows, the compact network is usually far ahead
 PLANE_ROWS = 20_000
 
 
