@@ -17,13 +17,14 @@ QUESTION = "What does each part of the search buy?"
 REFERENCE = "Memetic GA"
 KEPT_GENERATIONS = 2
 MOST_ROWS = 2000
+STEADY_ROWS = 700  # smaller tables get one seed, like the made-up problems, and larger ones two
 
 
 def trials(scope: Scope) -> list[Trial]:
     tables = [case for cases in scope.tables.values() for case in cases if len(case.X) <= MOST_ROWS]
     tables = [case for case in tables if not case.classes and case.training_rows >= 100]
     runs: list[tuple[Case, int | str, int]] = [
-        *((case, "auto", 1) for case in scope.some(tables) or scope.cases("diabetes")),
+        *((case, "auto", 1 + (len(case.X) >= STEADY_ROWS)) for case in scope.some(tables) or scope.cases("diabetes")),
         *((make(), "auto", 1) for make in scope.some([synthetic.skewed, synthetic.collinear, synthetic.irrelevant])),
         # At a small fixed size, a noise-free function tests the search alone.
         *((case, load_problem(case.name).units, 1) for case in scope.cases("hwang5")),
@@ -49,7 +50,7 @@ def report(log: Log, summary: pd.DataFrame) -> Report:
     yield (
         "The default fit without one part, on the same counted work. A ratio above 1 means that the part helps. "
         "Without inheritance the search is plain gradient restarts. Hwang 5 has 16 units; on the other problems the "
-        f"size evolves. Each has one seed, so the test pairs all {len(full)} runs, and is corrected by Holm's method."
+        f"size evolves. There are few seeds, so the test pairs all {len(full)} runs, and is corrected by Holm's method."
     )
     ratios = {method: error_ratios(errors[method], full) for method in errors}
     corrected = holm([paired_test(errors[method], full).p for method in errors])

@@ -100,3 +100,9 @@ def test_a_pinball_loss_gives_a_quantile(method, tmp_path):
 def test_a_loss_that_cannot_be_used_is_refused(settings):
     with pytest.raises(InputError, match="loss"):
         regressor(**settings).fit(*table())
+
+
+def test_a_dense_network_does_not_win_by_fitting_a_planes_noise():
+    rng = np.random.default_rng(0)
+    X = rng.random((1000, 5))[:100]
+    assert RBFRegressor(random_state=0).fit(X, X @ np.arange(5) + rng.normal(size=100)).n_centers_ < 10

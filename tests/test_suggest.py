@@ -209,3 +209,10 @@ def test_a_header_alone_or_only_failed_rows_get_a_design(rbfga, tmp_path):
 def test_the_command_refuses(rbfga, tmp_path, options, cause):
     (tmp_path / "runs.csv").write_text("a,b,y\n1,2,3\n2,1,5\n")
     assert rbfga("suggest", *options).refused(cause)
+
+
+def test_a_noisy_minimum_is_sought_although_runs_crowd_around_it():
+    x = np.linspace(0, 1, 120)
+    y = -np.exp(-np.square((x - 0.3) / 0.1)) + np.random.default_rng(0).normal(0, 0.15, 120)
+    (run,) = RBFRegressor(random_state=0).fit(x[:, None], y).suggest(1, goal="minimize")
+    assert abs(run[0] - 0.3) < 0.05 and run[0] not in x

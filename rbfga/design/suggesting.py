@@ -17,7 +17,7 @@ from rbfga.design.exploring import most_telling
 from rbfga.design.failures import is_in_failures
 from rbfga.design.ledger import Ledger, as_rows
 from rbfga.design.seeking import Seeker, most_promising
-from rbfga.design.space import Input, Space
+from rbfga.design.space import SAME, Input, Space
 from rbfga.errors import InputError
 from rbfga.limits import DESIGN_RUNS, SUGGESTED_RUNS
 from rbfga.network.encoding import OTHER
@@ -149,7 +149,7 @@ class Proposer:
             left = chain([0] * (count > 1), repeat(np.inf))
             return chooser.batch(count, lambda: seeker.next(chooser, values, eligible, next(left), belief))
         leaders = done[eligible][values[eligible].argsort()]
-        return chooser.batch(count, lambda: most_promising(chooser, belief, leaders))
+        return chooser.batch(count, lambda: most_promising(chooser, belief, leaders, SAME))  # noise repays close runs
 
     def _noise(self) -> float:
         """As a share of the spread. For a network without a posterior, that is all of its error."""

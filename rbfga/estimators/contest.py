@@ -100,10 +100,20 @@ class Contest:
                 self.dense = None if form is None else race.solution(form, groups)
         if self.dense and self.fixed.interpolates and not self._passes_through(self.dense):
             self.dense = None
+        if self._is_noisy_plane:
+            self.dense = None
         if self.is_clearly_won:
             self.advisers = []
         elif may_advise:
             self.advisers = advisers(task, groups, deadline)
+
+    @property
+    def _is_noisy_plane(self) -> bool:
+        """Whether a plane explains much, and the dense network hardly more: its detail is then the noise."""
+        dense, plane, runs = self.dense, self.plane, self.runs
+        if dense is None or plane is None or len(runs) < FEW_RUNS or runs.slopes or dense.is_fooled:
+            return False
+        return NOISY * runs.spread < dense.error and plane.error < min(NOISY_MARGIN * dense.error, 0.8 * runs.spread)
 
     @property
     def _is_designed(self) -> bool:
@@ -156,9 +166,7 @@ class Contest:
             if best.link.name == plane.link.name != "identity":  # in the user's units a few large rows would decide
                 own, other = (overall(one.spread * self.runs.rms(one.residuals)) for one in (plane, best))
                 error = plane.error * allowance * other / max(own, 1e-300)
-        elif (
-            self.advisers
-        ):  # beyond noisy rows a plane under a link can run away, so it only has its say as one of them
+        elif self.advisers:  # a plane under a link can run away beyond noisy rows, so then it only advises
             error *= (1 + TIE) * (plane.link.is_identity or plane.error < PRECISE * self.runs.spread)
         elif len(self.runs) <= COMPACT_UNITS:
             error *= NOISY_MARGIN
