@@ -109,7 +109,7 @@ def test_the_replay_steps_and_plays(visit):
 def fitted():
     X, y = noisy_data(PLANE)
     y = np.c_[y, 100 * y**2]
-    return RBFRegressor(n_centers=6, search=Search(effort=0.1), random_state=0).fit(X, y).model_file(), X, y
+    return RBFRegressor(n_centers=6, search=Search(effort=0.3), random_state=0).fit(X, y).model_file(), X, y
 
 
 @pytest.mark.parametrize("with_data", [False, True], ids=["no data", "data"])

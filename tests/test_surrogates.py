@@ -62,9 +62,9 @@ def test_a_factorial_design_is_not_falsely_sure(settings):
         return np.exp(X[:, 0]) * (2 + X[:, 1]) + np.sin(X[:, 2]) * X[:, 3]
 
     X, Z = np.array(list(itertools.product([-1.0, 0, 1], repeat=4))), table(500, 4)[0]
-    model = fit(X, function(X), **settings)
-    assert model.held_out_error_ > rmse(model.predict(Z), function(Z)) / 2
-    assert covered(model, Z, function(Z)) >= 0.8
+    models = [RBFRegressor(random_state=seed, **settings).fit(X, function(X)) for seed in range(2)]
+    assert all(model.held_out_error_ > rmse(model.predict(Z), function(Z)) / 2 for model in models)
+    assert np.mean([covered(model, Z, function(Z)) for model in models]) > 0.8
 
 
 def test_two_levels_claim_no_precision_between_them():

@@ -45,6 +45,7 @@ def test_the_readmes_commands_run_on_a_users_workbook_with_two_workers(tmp_path)
     rows = pd.DataFrame(np.random.default_rng(0).uniform(1, 2, (800, 4)), columns=["cement", "water", "age", "sand"])
     rows.assign(strength=rows["cement"] / rows["water"]).to_excel(tmp_path / "measurements.xlsx", index=False)
     rows[:3].to_csv(tmp_path / "new.csv", index=False)
+    rows[:20].assign(cost=rows["cement"] ** 2 + rows["sand"]).to_csv(tmp_path / "runs.csv", index=False)
     readme = (Path(__file__).parents[1] / "README.md").read_text("utf-8")
     quick = {"fit": "--jobs 2 --effort 0.4", "compare": "--jobs 2 --seeds 1 --max-time 0.1"}
     (tmp_path / "studies").mkdir()

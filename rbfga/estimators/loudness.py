@@ -67,8 +67,7 @@ def _fitted(x: np.ndarray, bins: np.ndarray, sizes: np.ndarray, trust: float) ->
     used = counts >= ROWS_PER_KNOT // 2
     knots, means = (np.bincount(bins, values)[used] / counts[used] for values in (x, sizes))
     logs = trust * np.log(means / means.max()).clip(-7)
-    if len(knots) > 2:  # the outer bins' rows reach half a bin beyond their means
-        knots, logs = (
-            np.r_[1.5 * one[0] - one[1] / 2, one[1:-1], 1.5 * one[-1] - one[-2] / 2] for one in (knots, logs)
-        )
+    for end, inner in [(0, 1), (-1, -2)] * (len(knots) > 2):
+        if logs[end] > logs[inner]:  # noise that rises toward an end goes on rising, half a bin beyond that one's mean
+            knots[end], logs[end] = 1.5 * knots[end] - knots[inner] / 2, 1.5 * logs[end] - logs[inner] / 2
     return knots, logs - np.log(np.exp(2 * np.interp(x, knots, logs)).mean()) / 2

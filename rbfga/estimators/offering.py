@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ FEWEST_RESIDUALS = 2000
 SKILL = 2.0  # in standard errors: a classifier that beats the commonest class by this much may claim half of that
 
 
-def offered(fitting: Fitting, outcome: Outcome, optimism: float) -> Standings:
+def offered(fitting: Fitting, outcome: Outcome, optimism: float, is_grouped: bool) -> Standings:
     """A warm start's `optimism` multiplies an RMSE, and adds to a share misclassified."""
     scaling, columns, trend = fitting.scaling, fitting.columns, fitting.preparation.trend
     used = np.unique(
@@ -31,7 +32,7 @@ def offered(fitting: Fitting, outcome: Outcome, optimism: float) -> Standings:
     inputs = tuple(scaling.kept[used].tolist()) if trend is None else trend.group.input_map.inputs
     coverage = with_holes(trust.cover(columns, fitting.sample.weights, scaling.offset, scaling.scale, inputs), columns)
     bare = [replace(fitting.bare_network(*member.chromosomes), coverage=coverage) for member in outcome.front]
-    measured = _regressors if fitting.targets.classes is None else _classifiers
+    measured = partial(_regressors, is_grouped=is_grouped) if fitting.targets.classes is None else _classifiers
     with np.errstate(all="ignore"):
         pairs = list(measured(fitting, outcome, list(map(fitting.relevance.marked, bare)), optimism))
     unknown: dict[str, Any] = {} if len(fitting.task.rows) > 1 else {"held_out_error": None, "target_errors": None}
@@ -41,7 +42,7 @@ def offered(fitting: Fitting, outcome: Outcome, optimism: float) -> Standings:
 
 
 def _regressors(
-    fitting: Fitting, outcome: Outcome, networks: list[RBFNetwork], optimism: float
+    fitting: Fitting, outcome: Outcome, networks: list[RBFNetwork], optimism: float, is_grouped: bool
 ) -> Iterator[tuple[RBFNetwork, Held]]:
     """The networks pass for further outputs of one, so that the work on the rows is done once."""
     task, held, coverage = fitting.task, fitting.runs.take(outcome.held_rows), networks[0].coverage
@@ -61,7 +62,7 @@ def _regressors(
         np.vstack(sums[..., once]),
         np.vstack(residuals * task.target_scale / spread[:, None]),
         np.tile(spread, len(networks)),
-        fitting.holding.has_few_groups,
+        is_grouped,
     )
     for place, (network, member) in enumerate(zip(networks, outcome.front, strict=True)):
         own = errors.of_outputs(place * len(spread), (place + 1) * len(spread))

@@ -166,7 +166,8 @@ def _contest(fitting: Fitting, budget: Budget, folds: list[Fold] | None) -> Cont
 
 def _standings(fitting: Fitting, outcome: Outcome, warm: WarmStart | None, contest: Contest, log: History) -> Standings:
     optimism = float(fitting.targets.classes is None) if warm is None else warm.optimism(outcome)
-    task, standings = fitting.task, offered(fitting, outcome, optimism)
+    is_grouped = fitting.holding.has_few_groups or bool(contest.designed_folds())
+    task, standings = fitting.task, offered(fitting, outcome, optimism, is_grouped)
     if fitting.targets.classes is None:
         with np.errstate(all="ignore"):
             standings = standings.after(contest, fitting.scaling, fitting.holding.has_few_groups)

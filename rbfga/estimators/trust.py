@@ -16,7 +16,7 @@ STRAY_WIDTHS = 3  # the same for the box; at 1, the ordinary tails of skewed inp
 REACH_STEPS = 8  # radii are rounded up to this many sizes a doubling, since each is one row's distance
 BALLS = 24
 ROWS_PER_BALL = 25
-GROUPS_FREEDOM = 8
+GROUPS_FREEDOM = 5  # of the t that their intervals reach at least
 BORROWED_ROWS = 8  # how many rows' worth of the overall error each ball's estimate starts from
 
 

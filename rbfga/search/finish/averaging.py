@@ -81,7 +81,9 @@ def distilled_front(job: Job, islands: list[Island]) -> Outcome:
     members = [_expected(one, average, variance / len(votes), task, held) for one in members]
     for member in plain:  # a training error would not show a spike between the rows
         distance = mean_squared_errors(predictions(member.chromosome, judges, spec), judges).mean()
-        members += [replace(member, predicted=None)] * bool(distance < typical + average.error / 3)
+        if distance < typical + average.error / 3:
+            predicted = _by_akaike(member.chromosome, held, task)
+            members.append(Member(member.chromosome, mean_squared_errors(predicted, held), predicted=predicted))
     members, whole = front.pareto(members), _committee(champions, trust, average)
     may_join = shares[0] == 1 and len(votes) <= 4 and whole.units <= job.plan.committee
     if may_join and not is_matched and members[-1].error >= whole.error:
@@ -98,13 +100,23 @@ def _expected(student: Member, average: Member, noise: np.ndarray, task: Task, h
     Small distances in probability can be large in log loss, so a classifier gets neither allowance.
     """
     chromosome, errors = student.chromosome, average.errors + student.errors
-    genes_per_row = (chromosome.free_genes + chromosome.weights.size) / task.rows.targets.size
+    predicted = None
     if task.spec.loss.is_squared:
         errors -= np.minimum(noise, 0.75 * student.errors)
-        if genes_per_row < tuning.AKAIKE_GENES:
-            own = mean_squared_errors(outputs(chromosome, held), held) * front.akaike(genes_per_row)
-            errors = np.minimum(errors, np.maximum(own, average.errors))
-    return Member(chromosome, errors, student.mistakes + average.mistakes)
+        if _genes_per_row(chromosome, task) < tuning.AKAIKE_GENES:
+            predicted = _by_akaike(chromosome, held, task)
+            errors = np.minimum(errors, np.maximum(mean_squared_errors(predicted, held), average.errors))
+    return Member(chromosome, errors, student.mistakes + average.mistakes, predicted=predicted)
+
+
+def _genes_per_row(chromosome: Chromosome, task: Task) -> float:
+    return (chromosome.free_genes + chromosome.weights.size) / task.rows.targets.size
+
+
+def _by_akaike(chromosome: Chromosome, rows: Rows, task: Task) -> np.ndarray:
+    """Predictions for rows that it has seen, with the errors that it would make on others."""
+    factor = front.akaike(_genes_per_row(chromosome, task)) ** 0.5
+    return rows.targets + factor * (outputs(chromosome, rows) - rows.targets)
 
 
 def _committee(champions: tuple[Chromosome, ...], trust: float, measured: Member) -> Member:

@@ -23,7 +23,7 @@ class Member:
     errors: np.ndarray  # (outputs,): standardised MSE
     mistakes: float = 0.0  # the share misclassified
     losses: np.ndarray | None = None  # the squared error of each held-out row
-    predicted: np.ndarray | None = None  # (outputs, held rows), unless it is a student of the islands' average
+    predicted: np.ndarray | None = None  # (outputs, held rows), unless it is a large student of the islands' average
     partners: tuple[Chromosome, ...] = ()  # whose outputs add to the chromosome's
 
     @property
@@ -53,18 +53,18 @@ class Outcome:
     def own_predictions(self, task: Task) -> Iterator[np.ndarray]:
         """Each member's, for the held-out rows.
 
-        Students learned from an average that had seen every row. Theirs take back their share, by size, of what the
-        chosen network gained from that.
+        Large students learned from an average that had seen every row. Theirs take back their share, by size, of what
+        the one that stands for the average gained from that.
         """
-        rows, loss, chosen = task.rows.take(self.held_rows), task.spec.loss, self.chosen
-        gain = None
+        rows, loss, gain = task.rows.take(self.held_rows), task.spec.loss, None
+        like = self.chosen if self.chosen.predicted is None else self.front[-1]
         for member in self.front:
-            if member is self.chosen or member.predicted is not None:
-                yield self.held_predictions if member is self.chosen or member.predicted is None else member.predicted
+            if member.predicted is not None or member is like:
+                yield self.held_predictions if member.predicted is None else member.predicted
                 continue
             if gain is None:
-                gain = loss.scores(loss.mean(chosen.outputs(rows))) - loss.scores(self.held_predictions)
-            yield loss.mean(member.outputs(rows) - min(member.units / chosen.units, 1) * gain)
+                gain = loss.scores(loss.mean(like.outputs(rows))) - loss.scores(self.held_predictions)
+            yield loss.mean(member.outputs(rows) - min(member.units / like.units, 1) * gain)
 
 
 def judged(chromosome: Chromosome, predicted: np.ndarray, rows: Rows) -> Member:

@@ -15,7 +15,7 @@ from rbfga.search.state.task import Task
 
 
 def few_gaussians(task: Task, rng: np.random.Generator, champions: list[Chromosome]) -> list[Member]:
-    """Up to the size that Schwarz's criterion favours, with Akaike's estimate of their errors."""
+    """Up to the size that Schwarz's criterion favours."""
     spec, rows = task.spec, task.rows
     if not spec.loss.is_squared or spec.basis not in (None, GAUSSIAN) or spec.shape == "fixed":
         return []
@@ -32,8 +32,4 @@ def few_gaussians(task: Task, rng: np.random.Generator, champions: list[Chromoso
     ]
     # If the largest is favoured, there is more to the data than a few Gaussians.
     best = int(np.argmin(scores)) if members else 0
-    return [
-        Member(member.chromosome, member.errors * front.akaike(count / len(rows)))
-        for member, count in zip(members, genes, strict=True)
-        if best and count <= min(genes[best], most)
-    ]
+    return [member for member, count in zip(members, genes, strict=True) if best and count <= min(genes[best], most)]
