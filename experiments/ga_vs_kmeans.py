@@ -26,8 +26,8 @@ METHODS: dict[str, dict[str, Any]] = {
 PUBLISHED_SIZES = (25, 50, 75, 100, 125, 150)
 HEADLINE = ("mackey-glass", 12)
 GRID = {  # seconds, by problem and size. An evaluation's cost grows with the square of the size.
-    "mackey-glass": {12: 0.5, 25: 0.4, 50: 0.7, 75: 1.1, 100: 1.6, 125: 2.5, 150: 4.0},
-    **{name: dict.fromkeys((16, 8, 32), 0.25) for name in ("hwang5", "friedman1", "terrain")},
+    "mackey-glass": {12: 0.8, 25: 1.0, 50: 1.6, 75: 2.0, 100: 2.6, 125: 3.6, 150: 6.0},
+    **{name: dict.fromkeys((16, 8, 32), 0.5) for name in ("hwang5", "friedman1", "terrain")},
 }
 CONTROLS = ("Random search", SPHERICAL)  # these run only at a problem's first size
 

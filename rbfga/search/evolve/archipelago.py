@@ -151,7 +151,9 @@ class Archipelago:
         job, best = self.job, self.best()
         spec, typical = job.task.spec, np.median([fitness_of(island.champion) for island in self.islands])
         is_error = spec.loss.is_squared and spec.search.fitness is None
-        if job.plan.averaged and is_error and typical < tuning.NOISE_FREE * job.task.error_unit:
+        # At a fixed size, islands under priors cannot grow their way down to the usual mark.
+        low = tuning.NOISE_FREE * (1 if job.plan.sized or job.profile.rough else 10)
+        if job.plan.averaged and is_error and typical < low * job.task.error_unit:
             job.replan(noise_free=True)
             self.islands = [copy.deepcopy(best) for _ in range(job.plan.islands)]
             for index, island in enumerate(self.islands):
