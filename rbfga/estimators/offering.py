@@ -110,7 +110,8 @@ def with_linear(fitting: Fitting, standings: Standings, contest: Contest) -> Sta
     rows = rival.rows[rival.rows < len(runs)]
     loss = _classifier(fitting, bare, rows, LOGISTIC.mean(model.left_out[:, rows]), 0.0)[1].log_loss or 0.0
     wins = contest.is_whole and loss <= (1 - TIE) * (rival.log_loss or 0) * contest.lead
-    others = [one for one in standings.front if not wins or (one.held_out_error or 0) < (linear.held_out_error or 0)]
+    least = linear.held_out_error or 0.0
+    others = [one for one in standings.front if (one is compact and not wins) or (one.held_out_error or 0.0) < least]
     reasons = (contest.entrants.reason, *["Chosen: no units."] * wins)
     return Standings((linear, *others), linear if wins else compact, standings.held | {0: own}, reasons)
 
