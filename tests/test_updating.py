@@ -1,5 +1,7 @@
 """partial_fit: new rows, without the old ones."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -143,3 +145,19 @@ def test_a_new_level_of_many_gets_a_score():
     )
     new = pd.DataFrame({"shop": "new", "x": x[:20]})
     assert rmse(model.partial_fit(new[:8], x[:8] + 2.2).predict(new), x[:20] + 2.2) < 0.3
+
+
+def test_a_pickle_holds_none_of_the_rows_that_wait_for_more():
+    new, truth = far_batch(5, 2, 4, 2)
+    model = regressor().fit(*table(300, noise=0.02)).partial_fit(new, truth)
+    stored = pickle.dumps(model)
+    assert not any(value.tobytes() in stored for value in truth)
+    assert_array_equal(pickle.loads(stored).predict(new), model.predict(new))
+
+
+def test_a_new_fit_is_wary_of_wild_rows_again():
+    (X, y), model = table(300, noise=0.02), regressor()
+    for _ in range(2):
+        model.fit(X, y)
+        for _ in range(2):
+            assert_array_equal(model.partial_fit(X[:1], [999.0]).suspect_rows_, [0])

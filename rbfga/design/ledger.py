@@ -28,11 +28,13 @@ class Ledger:
         return replace(self, matrix=np.vstack([self.matrix, matrix]), targets=np.vstack([self.targets, targets]))
 
 
+@dataclass(frozen=True, eq=False)
 class Memory:
-    """A ledger that an estimator keeps while it lives. A pickle leaves it out, since the rows may be private."""
+    """What an estimator keeps of its rows until its next fit. A pickle leaves it out, since they may be private."""
 
-    def __init__(self, ledger: Ledger | None = None) -> None:
-        self.ledger = ledger
+    ledger: Ledger | None = None
+    pending: Any = None  # rows that `partial_fit` will learn again
+    refusals: int = 0  # its batches in a row that were wild throughout
 
     @classmethod
     def of(cls, encoding: Encoding, X: Any, targets: np.ndarray, weights: np.ndarray | None) -> "Memory":
@@ -44,7 +46,7 @@ class Memory:
 
     def joined(self, matrix: np.ndarray, targets: np.ndarray | None = None) -> "Memory":
         has_room = self.ledger is not None and len(self.ledger.matrix) + len(matrix) <= MOST_RUNS
-        return Memory(self.ledger.joined(matrix, targets) if self.ledger and has_room else None)
+        return replace(self, ledger=self.ledger.joined(matrix, targets) if self.ledger and has_room else None)
 
     def __deepcopy__(self, _: Any) -> "Memory":
         return self

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.optimize import minimize
 
 from rbfga.core.input_map import InputMap
-from rbfga.core.link import IDENTITY, LINKS, Link
+from rbfga.core.link import IDENTITY
 from rbfga.core.losses import LOGISTIC
 from rbfga.dense.plane import plane
 from rbfga.dense.pooled import pooled
-from rbfga.dense.runs import Runs
+from rbfga.dense.runs import Fixed, Runs
 from rbfga.dense.solving import Solved
 from rbfga.search.evolve.job import Adviser
 from rbfga.search.state.task import Task
@@ -27,7 +27,7 @@ def advisers(task: Task, groups: Sequence[np.ndarray], deadline: float) -> list[
     rows, is_labels = task.rows, task.spec.loss is LOGISTIC
     targets = task.target_offset + task.target_scale * rows.targets
     weights, found = np.ones(len(rows)) if rows.weights is None else rows.weights, []
-    links = [Link(name) for name in (LINKS if targets.min() > 0 else LINKS[:1])]
+    links = Fixed().links(targets)
     views = [(view, Runs(view(rows.points), targets, weights, np.ones(len(rows.points), bool))) for view in task.views]
     planes = [
         (view, plane(runs, link, np.zeros(len(runs.inputs)), None, groups))

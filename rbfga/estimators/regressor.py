@@ -33,8 +33,6 @@ class RBFRegressor(RegressorMixin, RBFEstimator):
     )
 
     loss: str | Callable[[np.ndarray, np.ndarray], Any] = "auto"
-    _refusals = 0
-    _pending = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -97,21 +95,22 @@ class RBFRegressor(RegressorMixin, RBFEstimator):
             if known and given and given.kind not in ("number", known.kind):
                 raise InputError(f"y holds {given.kind}s, but {name!r} was fitted on {known.kind}s. Convert it.")
         targets = with_gradients(replace(targets, names=self.network_.targets), gradients, self.network_.encoding)
-        trusting = self.loss == "squared" or self._refusals >= MOST_REFUSALS
+        trusting = self.loss == "squared" or self._memory.refusals >= MOST_REFUSALS
         self.suspect_rows_ = suspects = (
             np.arange(0) if trusting else wild_rows(self.network_, X, targets.values, weights)
         )
         weights = np.ones(len(X)) if weights is None else weights.copy()
         weights[suspects] = 0
-        self._refusals = 0 if weights.any() else self._refusals + 1
         if not weights.any():
+            self._memory = replace(self._memory, refusals=self._memory.refusals + 1)
             return self
         with one_blas_thread(), np.errstate(all="ignore"):
             old, settings = with_new_levels(self.network_, X, targets, weights), self.get_params(deep=False)
-            network, self._pending = updated(next_runs.unmarked(old), X, targets, weights, settings, self._pending)
+            network, pending = updated(next_runs.unmarked(old), X, targets, weights, settings, self._memory.pending)
         matrix = old.encoding.matrix(X)[weights > 0]
         network = next_runs.marked_as(old, network, matrix)
-        self._held, self._memory = {}, self._memory.joined(matrix, targets.values[weights > 0])
+        self._held = {}
+        self._memory = Memory(self._memory.joined(matrix, targets.values[weights > 0]).ledger, pending)
         self._use(network, (network,))
         return self
 

@@ -11,6 +11,8 @@ from rbfga.network.group import Group
 from rbfga.search.state.chromosome import Chromosome
 from rbfga.search.state.rows import Rows
 
+INDICATOR_SCALE = 0.5  # the spread of an indicator that is set in half of the rows
+
 
 def moments(columns: np.ndarray, weights: np.ndarray, centred: bool = True) -> tuple[np.ndarray, np.ndarray]:
     """Each row's weighted mean and spread, free of overflow. A spread that rounding would explain is 0."""
@@ -64,7 +66,7 @@ class Scaling:
         offset, spread = moments(columns, weights)
         kept = np.flatnonzero(spread) if spread.any() else np.arange(1)
         # Standardising would put the rows of a rare category far from all others.
-        spread = np.where(numeric_features(encoding), spread, 0.5) if standardise else _common(spread)
+        spread = np.where(numeric_features(encoding), spread, INDICATOR_SCALE) if standardise else _common(spread)
         for cosine in encoding.circles:  # a circle stays round
             spread[cosine : cosine + 2] = _common(spread[cosine : cosine + 2])
         target_offset, target_scale = moments(targets, weights, centred=bias)

@@ -14,14 +14,13 @@ from rbfga.estimators.intake import Targets
 from rbfga.estimators.updating import past
 from rbfga.estimators.updating.levels import with_new_levels
 from rbfga.estimators.updating.local import apart_from
-from rbfga.estimators.updating.past import Batch, coverage_of
+from rbfga.estimators.updating.past import STAND_INS, Batch, coverage_of
 from rbfga.estimators.updating.terms import changed, terms, with_units
 from rbfga.network.group import Group
 from rbfga.network.model import RBFNetwork
 from rbfga.search.operators import starts
 from rbfga.search.state.rows import Rows
 
-STAND_INS = 1500
 MOST_VALUES = 8_000_000  # in the design matrix; further rows come in further steps
 MOST_UNITS = 24
 RIDGE = 0.03

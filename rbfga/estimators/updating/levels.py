@@ -10,13 +10,13 @@ from rbfga import limits
 from rbfga.core.losses import LOGISTIC, SQUARED
 from rbfga.errors import InputError
 from rbfga.estimators.intake import Targets
+from rbfga.estimators.scaling import INDICATOR_SCALE
 from rbfga.estimators.trust import FEWEST_ROWS
 from rbfga.estimators.updating.past import coverage_of
 from rbfga.network.coverage import PREDICTION
 from rbfga.network.encoding import OTHER, Column, level_text
 from rbfga.network.model import RBFNetwork
 
-INDICATOR_SCALE = 0.5
 TRIED_SCORES, TRIED_ROWS = 100, 50
 CLEAR_GAIN = 8.0  # in twice the log likelihood: a level's own score must earn this
 

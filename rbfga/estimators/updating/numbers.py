@@ -18,13 +18,12 @@ from rbfga.estimators.scaling import Scaling, runs_for
 from rbfga.estimators.updating import past
 from rbfga.estimators.updating.local import local_units
 from rbfga.estimators.updating.merging import merged
-from rbfga.estimators.updating.past import Batch, coverage_of
+from rbfga.estimators.updating.past import STAND_INS, Batch, coverage_of
 from rbfga.estimators.updating.resolving import resolved
 from rbfga.estimators.updating.terms import changed, terms, with_units
 from rbfga.network.coverage import Errors, closeness
 from rbfga.network.model import RBFNetwork
 
-STAND_INS = 1500
 LOCAL_ROWS = 2000
 PENDING_ROWS = 10
 RIDGE = 0.1

@@ -16,6 +16,7 @@ from rbfga.network.model import RBFNetwork
 
 BATCH_ROWS = 50_000
 MOST_BALLS = 128
+STAND_INS = 1500  # rows like the old ones, which hold an update to what the network knew
 MEMORY = 200  # the most rows that an estimate of the error counts for, so that it can follow a change
 
 

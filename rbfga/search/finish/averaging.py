@@ -162,7 +162,6 @@ def _student(champions: list[Member], may_change_ridge: bool) -> tuple[Chromosom
         noisy=True,
         prior=prior,
         alpha=traits.alpha * (ridge if may_change_ridge else 1),
-        readout_ridge=traits.readout_ridge * ridge**2,
         shape="elliptical" if traits.shape == "aligned" else traits.shape,
     )
     offered = student.clone()
