@@ -11,6 +11,7 @@ from rbfga.core.kernels.products import NO, START, YES, combine, dots
 MOMENTUM, ENERGY = OWN, OWN + 1
 MEMORIES = (0.9, 0.99)  # Adam's two betas
 ERROR_MEMORY = 0.98
+TILT_ROWS = 64  # of a batch: every unit pulls on the tilt, so its gradient needs fewer rows than theirs
 
 
 @inner
@@ -58,8 +59,14 @@ def steps(
         for j in range(size):
             for output in range(outputs):
                 by_weights[j, output] = descent.sums[j, output]
-        combine(weights[:units], pulls, START, batch, descent.G, YES)
-        backward(table, starts[step], batch, descent)
+        if outputs == 1:  # the pull on a unit at a row is then a product, and needs no pass over G
+            for r in range(0, batch, lanes(H)):
+                store(descent.features, 2 * descent.base.shape[1], r, load(pulls, 0, r))
+            for j in range(units):
+                descent.gains[j] = weights[j, 0]
+        else:
+            combine(weights[:units], pulls, START, batch, descent.G, YES)
+        backward(table, starts[step], batch, min(batch, TILT_ROWS), descent)
         for at in range(0, vectors.shape[1], lanes(vectors)):
             slope = load(vectors, GRADIENT, at)
             momentum = MEMORIES[0] * load(vectors, MOMENTUM, at) + (1 - MEMORIES[0]) * slope + 1e-20

@@ -81,7 +81,7 @@ class Descent(NamedTuple):
     limits: np.ndarray  # of a log radius
     flat_scales: np.ndarray  # `units.scales`, as one padded row
     units: Units
-    features: np.ndarray  # [v; v^2; 1] for the mixed points v
+    features: np.ndarray  # [v; v^2; 1] for the mixed points v, each times a factor for its row
     H: np.ndarray  # [phi; 1 if there is a bias; targets], each times the root weight
     G: np.ndarray  # dphi/ds, and later the objective's derivative by s
     residuals: np.ndarray
@@ -89,6 +89,7 @@ class Descent(NamedTuple):
     readout: np.ndarray  # the weights, (outputs, units + bias)
     K: np.ndarray  # (2 axes, units)
     sums: np.ndarray  # double precision
+    gains: np.ndarray  # (units,)
 
 
 VALUES, GRADIENT, STEPS, REST, PRIOR, OWN = range(6)

@@ -46,38 +46,47 @@ def squared_error(count: int, descent: Descent) -> float:
 
 
 @inner
-def backward(table: np.ndarray, start: Any, count: int, descent: Descent) -> float:
-    """With G the derivative by s, write the genes' gradient. Adds the priors' pull, and returns their penalty."""
+def backward(table: np.ndarray, start: Any, count: int, turned: int, descent: Descent) -> float:
+    """Write the genes' gradient, add the priors' pull, and return their penalty.
+
+    The derivative by s is G, times each unit's `gains`, and times each row's last feature. The tilt's gradient is
+    estimated from the first `turned` rows.
+    """
     centers, scales, v, G, sums = descent.genes.centers, descent.units.scales, descent.features, descent.G, descent.sums
     by_centers, by_own, by_shared, by_turn, _ = descent.slopes
-    size, axes = centers.shape
+    (size, axes), gains = centers.shape, descent.gains
     for a in range(axes):
         for r in range(0, count, lanes(v)):
-            store(v, axes + a, r, load(v, a, r) * load(v, a, r))
+            pulled = load(v, a, r) * load(v, 2 * axes, r)
+            store(v, axes + a, r, pulled * load(v, a, r))
+            store(v, a, r, pulled)
     dots(G, v, START, count, sums, NO, NO)
     for a in range(by_shared.shape[1]):
         by_shared[0, a] = 0
     each_own, each_shared = int(by_own.shape[1] > 1), int(by_shared.shape[1] > 1)
-    for j in range(size):
-        for a in range(axes):
-            center, twice = centers[j, a], 2 * scales[j, a] * scales[j, a]
-            pulled = center * sums[j, 2 * axes] - sums[j, a]
-            by_centers[j, a] = twice * pulled
+    for a in range(axes):
+        by_all = 0.0
+        for j in range(size):
+            center, twice, first = centers[j, a], 2 * gains[j] * scales[j, a] * scales[j, a], sums[j, a]
+            moment = center * sums[j, 2 * axes] - first
+            by_radius = twice * (center * (first - moment) - sums[j, axes + a])
+            by_centers[j, a], by_all = twice * moment, by_all + by_radius
             if by_own.shape[1]:
-                by_radius = -twice * (sums[j, axes + a] + center * (pulled - sums[j, a]))
                 by_own[j, a * each_own] = by_radius if each_own or a == 0 else by_own[j, 0] + by_radius
-                by_shared[0, a * each_shared] += by_radius
+        if by_own.shape[1]:
+            by_shared[0, a * each_shared] += by_all
     if len(by_turn):
         K, by_points = descent.K, descent.by_points
         for a in range(axes):
             for j in range(size):
-                K[a, j] = 2 * scales[j, a] * scales[j, a]
-                K[axes + a, j] = K[a, j] * centers[j, a]
-        combine(K, G, START, count, by_points, NO)
+                K[a, j] = twice = 2 * count / turned * gains[j] * scales[j, a] * scales[j, a]
+                K[axes + a, j] = twice * centers[j, a]
+        combine(K, G, START, turned, by_points, NO)
         for a in range(axes):
-            for r in range(0, count, lanes(v)):
-                store(by_points, a, r, load(by_points, a, r) * load(v, a, r) - load(by_points, axes + a, r))
-        dots(by_points[:axes], table[:axes], start, count, sums, NO, NO)
+            for r in range(0, turned, lanes(v)):
+                level = load(by_points, axes + a, r) * load(v, 2 * axes, r)
+                store(by_points, a, r, load(by_points, a, r) * load(v, a, r) - level)
+        dots(by_points[:axes], table[:axes], start, turned, sums, NO, NO)
         for a in range(axes):
             for b in range(axes):
                 by_turn[a, b] = sums[a, b]

@@ -13,7 +13,7 @@ from numba.extending import register_jitable
 
 from rbfga.core.bases import Basis
 from rbfga.core.formula import as_text, trace
-from rbfga.core.kernels.lanes import emit, intrinsic, load_wide, store, wide
+from rbfga.core.kernels.lanes import emit, intrinsic, load_widest, store, widest
 
 # Kernels allocate nothing, so they need no reference counts.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -51,17 +51,18 @@ def activation(basis: Basis, dtype: np.dtype) -> Any:
 
         return numba.types.UniTuple(s, 2)(s), lower
 
-    def activate(values: Any, slopes: Any, roots: Any, count: Any) -> None:
-        shape = (1, count[0])
+    def activate(values: Any, slopes: Any, roots: Any, count: int) -> None:
+        shape = (1, count)
         values, slopes, roots = numba.carray(values, shape), numba.carray(slopes, shape), numba.carray(roots, shape)
-        for r in range(0, count[0], wide(values)):
-            phi, slope = both(load_wide(values, 0, r))  # type: ignore[name-defined]  # noqa: F821
-            store(values, 0, r, phi * load_wide(roots, 0, r))
-            store(slopes, 0, r, slope * load_wide(roots, 0, r))
+        for r in range(0, count, widest(values)):
+            phi, slope = both(load_widest(values, 0, r))  # type: ignore[name-defined]  # noqa: F821
+            root = load_widest(roots, 0, r)
+            store(values, 0, r, phi * root)
+            store(slopes, 0, r, slope * root)
 
     # As a global, since the cache would pickle a closure, which differs from one process to the next.
     bound = FunctionType(activate.__code__, globals() | {"both": value_and_slope})
     pointer = numba.types.CPointer(numba.from_dtype(dtype))
-    signature = numba.void(pointer, pointer, pointer, numba.types.CPointer(numba.int32))
+    signature = numba.void(pointer, pointer, pointer, numba.intp)
     key = as_text(basis, "s") + as_text(basis.slope, "s", "phi") + dtype.name
     return _cached(partial(numba.cfunc, signature, error_model="numpy"), bound, key)

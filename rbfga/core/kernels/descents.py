@@ -61,6 +61,7 @@ def _descent(space: Space, table: Table, count: int, bias: bool, extra: tuple[in
         np.empty((table.outputs, units + bias), dtype),  # type: ignore[call-arg]
         np.empty((turned, units), dtype),
         np.empty((max(units + bias, len(values.turn)), max(width, table.outputs))),
+        np.ones(units, dtype),
     )
 
 

@@ -68,7 +68,7 @@ def _objective(table: np.ndarray, count: int, descent: Descent, evidence: Eviden
     by_alpha = gain * alpha * norm / 2 + occam / 2 * (alpha * trace - units)
     descent.slopes.extra[0, 0] = by_alpha if (wanted - log_alpha) * by_alpha >= 0 else 0.0
     fit = evidence.counted * evidence.rows / 2 * math.log(misfit) + occam * (log_root - units / 2 * log_alpha)
-    return fit + backward(table, START, count, descent)
+    return fit + backward(table, START, count, count, descent)
 
 
 @inner

@@ -13,6 +13,7 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils, codegen, config
 from numba.extending import lower_builtin, models, register_model, type_callable
+from numpy.polynomial import Chebyshev, Polynomial
 
 intrinsic: Any = extending.intrinsic  # callers leave out the first parameter, which its annotations do not say
 _CHOSEN = vars(config)["CPU_FEATURES"]
@@ -62,9 +63,13 @@ def emit(builder: Any, operation: str, *operands: Any) -> Any:
 
 
 def _exp(builder: Any, x: Any) -> Any:
-    """2^n exp(r), with exp(r) by Taylor's series. Tiny results are 0: underflow in later products is very slow."""
-    mantissa, degree, least, most = (23, 6, -21.0, 80.0) if _bits(x) == 32 else (52, 12, -200.0, 700.0)
-    whole = ir.VectorType(ir.IntType(_bits(x)), x.type.count)
+    """2^n exp(r), with a polynomial for exp(r). Tiny results are 0: underflow in later products is very slow."""
+    is_single, whole = _bits(x) == 32, ir.VectorType(ir.IntType(_bits(x)), x.type.count)
+    mantissa, degree, least, most = (23, 5, -21.0, 80.0) if is_single else (52, 11, -200.0, 700.0)
+    # In double precision log 2 comes in two parts: the first has few digits, so that its multiples are exact.
+    log_parts = [math.log(2)] if is_single else [0.693359375, -2.121944400546905827679e-4]
+    taylor = Polynomial([1 / math.factorial(order) for order in range(degree + 3)])
+    economised = taylor.convert(kind=Chebyshev, domain=[-math.log(2) / 2, math.log(2) / 2]).cutdeg(degree)
 
     def constant(value: float, kind: Any = x.type) -> Any:
         return ir.Constant(kind, [value] * kind.count)
@@ -72,14 +77,16 @@ def _exp(builder: Any, x: Any) -> Any:
     def times_plus(a: Any, b: Any, c: Any) -> Any:
         return emit(builder, "add", emit(builder, "multiply", a, b), c)
 
-    x = builder.select(builder.fcmp_ordered(">", x, constant(most)), constant(most), x)
-    rounder, coarse_log = 1.5 * 2.0**mantissa, 0.693359375  # few digits, so that its multiples are exact
-    shifted = times_plus(x, 1 / math.log(2), rounder)
+    r = builder.select(builder.fcmp_ordered("<", constant(most), x), constant(most), x)
+    rounder = 1.5 * 2.0**mantissa
+    shifted = times_plus(r, 1 / math.log(2), rounder)
     n = builder.fsub(shifted, constant(rounder))
-    r = times_plus(n, 2.121944400546905827679e-4, times_plus(n, -coarse_log, x))
-    series: Any = 1 / math.factorial(degree)
-    for order in reversed(range(degree)):
-        series = times_plus(series, r, 1 / math.factorial(order))
+    for part in log_parts:
+        r = times_plus(n, -part, r)
+    terms, square = [1.0, *economised.convert(kind=Polynomial).coef[1:].tolist()], emit(builder, "multiply", r, r)
+    series, *lower = reversed([times_plus(r, odd, even) for even, odd in zip(terms[::2], terms[1::2], strict=True)])
+    for pair in lower:  # in pairs, as Estrin does, since a long chain of products leaves the processor waiting
+        series = times_plus(series, square, pair)
     exponent = builder.shl(builder.bitcast(shifted, whole), constant(mantissa, whole))
     result = builder.bitcast(builder.add(builder.bitcast(series, whole), exponent), x.type)
     return builder.select(builder.fcmp_ordered("<", x, constant(least)), constant(0.0), result)
@@ -164,7 +171,7 @@ def _sized(size: int) -> tuple[Any, Any, Any]:
 
 lanes, zero, load = _sized(REGISTER)
 wide, zero_wide, load_wide = _sized(WIDE)
-widest, zero_widest, load_widest = _sized(4 * REGISTER)  # for a loop with a single sum
+widest, zero_widest, load_widest = _sized(4 * REGISTER)  # for a loop with a single sum, or a long chain
 
 
 @intrinsic
@@ -177,17 +184,19 @@ def store(_: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
 
 
 def _folded(builder: Any, vectors: list[Any]) -> Any:
-    """A vector of the sums of 1 or 4 vectors. Each step adds neighbours, and packs two vectors into one."""
-    wanted = len(vectors)
-    while len(vectors) > 1 or vectors[0].type.count > wanted:
-        count = vectors[0].type.count * min(len(vectors), 2)
-        pairs = zip(vectors[::2], vectors[1::2] or vectors, strict=True)
-        vectors = [
-            builder.fadd(*(_pick(builder, *pair, list(range(start, count, 2))) for start in (0, 1))) for pair in pairs
-        ]
-        if len(vectors) == 2 and vectors[0].type.count == 2:  # two-lane registers are done
-            return _pick(builder, vectors[0], vectors[1], [0, 1, 2, 3])
-    return vectors[0]
+    """A vector of the sums of 1 or 4 vectors. Shuffles are cheap within 128 bits, and between whole such parts."""
+    wanted, part = len(vectors), 128 // _bits(vectors[0])
+
+    def added(first: Any, second: Any, places: list[int], apart: int) -> Any:
+        return builder.fadd(*(_pick(builder, first, second, [at + more for at in places]) for more in (0, apart)))
+
+    while len(vectors) * part > wanted > 1:  # two vectors become one, with the sums of their neighbouring lanes
+        count = vectors[0].type.count
+        places = [at + own + pair for at in range(0, count, part) for own in (0, count) for pair in range(0, part, 2)]
+        vectors = [added(*pair, places, 1) for pair in zip(vectors[::2], vectors[1::2], strict=True)]
+    while (half := vectors[0].type.count // 2) * len(vectors) >= wanted:
+        vectors = [added(one, one, list(range(half)), half) for one in vectors]
+    return _pick(builder, vectors[0], vectors[-1], list(range(wanted)))
 
 
 @intrinsic
@@ -218,15 +227,10 @@ def address(_: Any, array: Any, row: Any, column: Any) -> Any:
 
 @intrinsic
 def call(_: Any, function: Any, *arguments: Any) -> Any:
-    """Call the C function at an address. As in Fortran, whole numbers go by reference, as 32-bit ones."""
+    """Call the C function at an address."""
 
     def lower(context: Any, builder: Any, signature: Any, given: Any) -> None:
-        values = [
-            cgutils.alloca_once_value(builder, context.cast(builder, value, kind, types.int32))
-            if isinstance(kind, types.Integer)
-            else value
-            for value, kind in zip(cgutils.unpack_tuple(builder, given[1]), signature.args[1], strict=True)
-        ]
+        values = cgutils.unpack_tuple(builder, given[1])
         kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
         builder.call(builder.inttoptr(given[0], kind.as_pointer()), values)
 
