@@ -121,7 +121,7 @@ class OptimisedRBF(RegressorMixin, BaseEstimator):
             check_positive("max_time", self.max_time)
 
     def warm_up(self) -> None:
-        options.prepare_kernels({"basis": self.basis})
+        options.prepare_kernels({"basis": self.basis, "method": "ga"})
 
     def fit(self, X: Any, y: Any) -> Self:
         self.check()

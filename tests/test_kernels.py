@@ -105,7 +105,7 @@ assert "numba" not in sys.modules
 def test_compiling_does_not_count_against_max_time(monkeypatch):
     clock, late = time.perf_counter, []
     monkeypatch.setattr(time, "perf_counter", lambda: clock() + sum(late))
-    monkeypatch.setattr(options, "prepare", lambda _: late.append(1000))
+    monkeypatch.setattr(options, "prepare", lambda *_: late.append(1000))
     assert regressor(max_time=0.05).fit(*table()).history_["seconds"].max() < 1000 == sum(late)
 
 

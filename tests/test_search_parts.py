@@ -127,7 +127,7 @@ def noisy(rows=240):
 @pytest.mark.parametrize("part", Search.PARTS)
 def test_a_part_that_is_switched_off_changes_the_search(part):
     (X, y), size, search = noisy(), "auto", Search(effort=0.1, islands=2, generations=10, crossover_rate=0.5)
-    if part in ("epochs", "gap-filling"):
+    if part == "epochs":
         problem = load_problem("franke")
         X, y, size, search = problem.X, problem.y, 4, Search(effort=0.7)
     elif part == "dense":

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rbfga import limits
-from rbfga.core.bases import Basis
+from rbfga.core.bases import GAUSSIAN, Basis
 from rbfga.core.kernels.preparing import prepare
 from rbfga.core.link import LINKS, Link
 from rbfga.core.losses import LOGISTIC, SQUARED, Loss, OwnLoss
@@ -79,7 +79,9 @@ def check(settings: dict[str, Any]) -> None:
 
 def prepare_kernels(settings: dict[str, Any]) -> None:
     """Load or compile what the fit will call, so that this does not count against `max_time`."""
-    prepare((*BASES, basis_of(settings["basis"]) or BASES[0]))
+    breeding, own = METHODS[settings["method"]].breeding, basis_of(settings["basis"]) or GAUSSIAN
+    refines = breeding is not None and breeding.refinements > 0
+    prepare((*BASES, own) if refines else (own,), refines)
 
 
 def generator(random_state: Any) -> np.random.Generator:

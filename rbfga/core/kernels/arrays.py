@@ -92,4 +92,23 @@ class Descent(NamedTuple):
     gains: np.ndarray  # (units,)
 
 
+class System(NamedTuple):
+    """Room for a kernel to solve for the weights."""
+
+    gram: np.ndarray  # (units + bias + outputs, units + bias)
+    space: np.ndarray  # for `invert`, which leaves R'^-1 in its right half
+    inverse: np.ndarray
+
+    @classmethod
+    def of(cls, size: int, outputs: int) -> "System":
+        space, inverse = buffers(2 * padded(size, float), float, size), buffers(size, float, size)
+        return cls(np.zeros((size + outputs, size)), *space, *inverse)
+
+    @property
+    def inverse_root(self) -> np.ndarray:
+        """R'^-1, where R'R = H'H + alpha I."""
+        size = len(self.space)
+        return self.space[:, padded(size, float) :][:, :size]
+
+
 VALUES, GRADIENT, STEPS, REST, PRIOR, OWN = range(6)

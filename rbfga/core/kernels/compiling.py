@@ -9,6 +9,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core import compiler, compiler_machinery, lowering, typed_passes
 from numba.extending import register_jitable
 
 from rbfga.core.bases import Basis
@@ -20,19 +21,47 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wra
 # Numba notices a change to a kernel's own file only, and not to the files of what it calls.
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 
-inner = register_jitable(**_OPTIONS)
+
+class _CompactLower(lowering.Lower):
+    def pre_lower(self) -> None:
+        super().pre_lower()
+        self.function.attributes.add("optsize")
 
 
-def _cached(compiler: Callable[..., Any], function: Any, key: str = "") -> Any:
+@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
+class _CompactLowering(typed_passes.NativeLowering):
+    _name, lowering_class = "rbfga_compact_lowering", _CompactLower
+
+
+class _Compact(compiler.CompilerBase):
+    """LLVM is told not to unroll. Loops of explicit vectors gain nothing from that, and it doubles the compiling."""
+
+    def define_pipelines(self) -> list[Any]:
+        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        swap = {typed_passes.NativeLowering: _CompactLowering}
+        pipeline.passes = [(swap.get(step, step), words) for step, words in pipeline.passes]
+        pipeline.finalize()
+        return [pipeline]
+
+
+inner = register_jitable(pipeline_class=_Compact, **_OPTIONS)
+
+
+def _cached(jit: Callable[..., Any], function: Any, key: str = "") -> Any:
     function.__qualname__ = f"{function.__name__}_{zlib.crc32(key.encode() + _SOURCES):08x}"
     try:
-        return compiler(cache=True)(function)
+        return jit(cache=True)(function)
     except RuntimeError:  # neither the package's folder nor the user's cache can be written
-        return compiler()(function)
+        return jit()(function)
 
 
 def kernel(function: Any) -> Any:
     """A function that Python or another kernel calls. It runs without the interpreter's lock."""
+    return _cached(partial(numba.njit, nogil=True, pipeline_class=_Compact, **_OPTIONS), function)
+
+
+def plain_kernel(function: Any) -> Any:
+    """One whose loops are left for LLVM to vectorise."""
     return _cached(partial(numba.njit, nogil=True, **_OPTIONS), function)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rbfga.core import work
 from rbfga.core.bases import Basis
-from rbfga.core.kernels.arrays import OWN, PRIOR, REST, STEPS, VALUES, Descent, Genes, Table, Units, buffers, padded
+from rbfga.core.kernels.arrays import OWN, PRIOR, REST, STEPS, VALUES, Descent, Genes, System, Table, Units, buffers, padded
 from rbfga.core.kernels.calls import design_flops, flop
 from rbfga.core.kernels.loading import activation, module
 
@@ -147,9 +147,7 @@ def lbfgs(
         float(counted),
         float(occam),
         log_alphas,
-        np.zeros((size + table.outputs, size)),
-        *buffers(2 * padded(size, float), float, size),
-        *buffers(size, float, size),
+        System.of(size, table.outputs),
         np.empty((units, size + table.outputs), dtype),
     )
     state, until = np.zeros(kernel.STATE), meter.spent + allowance
@@ -164,3 +162,27 @@ def lbfgs(
     work.charge(70 * work.CALL)
     best = descent.vectors[kernel.BEST].astype(float)
     return best[:genes], float(np.clip(math.exp(min(best[genes], 50)), *alphas))
+
+
+class Projection:
+    """A network whose weights follow its genes, for a refiner that takes its own steps."""
+
+    def __init__(self, space: Space, table: Table, bias: bool) -> None:
+        self.table, self.count, self.kernels = table, padded(table.rows, float), module("projection")
+        (units, axes), size = space.shapes[0], space.shapes[0][0] + bias
+        self.descent = descent = _descent(space, table, self.count, bias, (0, 0), OWN)
+        self.system, self.values = System.of(size, table.outputs), descent.vectors[VALUES, : len(space.start)]
+        self.H, self.residuals, self.weights = descent.H, descent.H[size:, : self.count], descent.readout.T
+        flops = self.count * (design_flops(units, axes) + size * (size + 4 * table.outputs))
+        self.seconds = (flops + size**2 * (2 * size + 200 * (1 + table.outputs))) * work.FLOP + 10 * work.CALL
+
+    def solve(self, values: np.ndarray, alpha: float) -> tuple[float, float]:
+        """The squared error and |w|^2. `H`, `residuals` and `weights` hold until the next call."""
+        self.values[:] = values
+        work.charge(self.seconds, evaluations=1)
+        return self.kernels.project(self.table.values, self.count, alpha, self.descent, self.system)[1:]
+
+    def changes(self, out: np.ndarray) -> None:
+        """Of H, at the genes that were last solved for."""
+        self.kernels.changes(self.count, self.descent, out)
+        work.charge(out.size * 30 * work.FLOP + 5 * work.CALL)

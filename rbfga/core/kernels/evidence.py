@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rbfga.core.kernels.arrays import GRADIENT, OWN, STEPS, VALUES, Descent
-from rbfga.core.kernels.backward import backward, forward, squared_error
+from rbfga.core.kernels.arrays import GRADIENT, OWN, STEPS, VALUES, Descent, System
+from rbfga.core.kernels.backward import backward
 from rbfga.core.kernels.compiling import inner, kernel
-from rbfga.core.kernels.factors import invert
 from rbfga.core.kernels.lanes import lanes, load, store, total, zero
-from rbfga.core.kernels.products import NO, START, YES, combine, dots
+from rbfga.core.kernels.products import START, YES, combine
+from rbfga.core.kernels.projection import project
 
 PAIRS = 8  # of moves and changes of the gradient that L-BFGS remembers
 BEST, BEST_SLOPE, SLOPE, DIRECTION, MOVES = range(OWN, OWN + 5)
@@ -31,32 +31,20 @@ class Evidence(NamedTuple):
     counted: float  # k
     occam: float
     log_alphas: np.ndarray  # the ridge's limits
-    gram: np.ndarray  # double precision, (units + bias + outputs, units + bias)
-    space: np.ndarray  # for `invert`
-    inverse: np.ndarray
+    system: System
     mixer: np.ndarray  # (units, units + bias + outputs)
 
 
 @inner
 def _objective(table: np.ndarray, count: int, descent: Descent, evidence: Evidence) -> float:
-    H, gram, inverse, mixer, readout = descent.H, evidence.gram, evidence.inverse, evidence.mixer, descent.readout
+    H, inverse, mixer, readout = descent.H, evidence.system.inverse, evidence.mixer, descent.readout
     (outputs, size), units, wanted = readout.shape, len(descent.G), descent.genes.extra[0, 0]
     log_alpha = min(max(wanted, evidence.log_alphas[0]), evidence.log_alphas[1])
     alpha = math.exp(log_alpha)
-    forward(table, START, count, descent)
-    dots(H, H[:size], START, count, gram, YES, NO)
-    for j in range(units):
-        gram[j, j] += alpha
-    log_root = invert(gram, evidence.space, inverse)
+    log_root, squares, norm = project(table, count, alpha, descent, evidence.system)
     if not log_root < math.inf:
         return math.inf
-    norm = trace = 0.0
-    for output in range(outputs):
-        for j in range(size):
-            weight = gram[size + output, j]
-            readout[output, j] = weight
-            norm += weight * weight * (j < units)
-    misfit = squared_error(count, descent) + alpha * norm + 1e-30
+    misfit, trace = squares + alpha * norm + 1e-30, 0.0
     gain, occam = evidence.counted * evidence.rows / misfit, evidence.occam * evidence.counted
     for j in range(units):
         trace += inverse[j, j]

@@ -4,8 +4,11 @@ import math
 
 import numpy as np
 
-from rbfga.core.kernels.compiling import inner, kernel
+from rbfga.core.kernels.arrays import padded
+from rbfga.core.kernels.compiling import inner, kernel, plain_kernel
 from rbfga.core.kernels.lanes import lanes, load, load_wide, store, wide, zero_wide
+
+_PADDING = padded(1, float)
 
 
 @inner
@@ -24,7 +27,7 @@ def invert(gram: np.ndarray, space: np.ndarray, inverse: np.ndarray) -> float:
 
     Cholesky's elimination turns [A, I] into [R, R'^-1], side by side in `space`. Returns log det R, or infinity.
     """
-    size, half, log_root = gram.shape[1], space.shape[1] // (2 * wide(space)) * wide(space), 0.0
+    size, half, log_root = gram.shape[1], space.shape[1] // (2 * _PADDING) * _PADDING, 0.0
     for i in range(size):
         for r in range(0, 2 * half, wide(space)):
             store(space, i, r, zero_wide(space))
@@ -60,7 +63,7 @@ def invert(gram: np.ndarray, space: np.ndarray, inverse: np.ndarray) -> float:
     return log_root
 
 
-@kernel
+@plain_kernel
 def forward_selection(
     products: np.ndarray, reach: np.ndarray, floor: np.ndarray, factor: np.ndarray, chosen: np.ndarray
 ) -> None:
@@ -93,7 +96,7 @@ def forward_selection(
                 reach[j, output] -= factor[step, j] * scale * reach[best, output]
 
 
-@kernel
+@plain_kernel
 def backward_elimination(
     weights: np.ndarray, inverse: np.ndarray, candidates: int, count: int, kept: np.ndarray
 ) -> None:

@@ -13,14 +13,15 @@ SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(float)
 _ONE = np.ones((1, 1))
 
 
-def prepare(bases: tuple[Basis, ...]) -> None:
-    """All at once, so that a user waits for the compiler only once."""
+def prepare(bases: tuple[Basis, ...], refines: bool) -> None:
+    """All that a fit needs at once, so that a user waits for the compiler only once."""
     _keep_memory()
-    for dtype in DOUBLE, SINGLE:
+    for dtype in (DOUBLE, SINGLE) if refines else (DOUBLE,):
         _evaluate(dtype)
         for basis in bases:
             activation(basis, dtype)
-    _refine()
+    if refines:
+        _refine()
 
 
 @cache
@@ -42,6 +43,9 @@ def _refine() -> None:
     space = descents.Space(GAUSSIAN, shapes, vector, vector, vector, vector, _ONE, (0, 1))
     table, rng = Table.of(_ONE, _ONE, None, DOUBLE), np.random.default_rng(0)
     descents.lbfgs(space, table, False, alpha=1, alphas=(1, 1), counted=1, occam=1, evaluations=1, allowance=1)
+    projection = descents.Projection(space, table, False)
+    projection.solve(vector, 1.0)
+    projection.changes(projection.H)
     table = Table.of(_ONE, _ONE, None, SINGLE)
     descents.adam(space, table, _ONE, weight_step=1, error=1.0, counted=1, rate=0, epochs=64, allowance=1, rng=rng)
     calls.forward_selection(_ONE.copy(), _ONE.copy(), vector.copy(), 1)

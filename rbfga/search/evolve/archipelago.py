@@ -8,13 +8,11 @@ from itertools import cycle
 import numpy as np
 
 from rbfga.core.losses import LOGISTIC
-from rbfga.search.evolve.gaps import filling
 from rbfga.search.evolve.history import Generation
 from rbfga.search.evolve.island import Island, fitness_of
 from rbfga.search.evolve.job import Job
 from rbfga.search.operators import starts
 from rbfga.search.state import tuning
-from rbfga.search.state.evaluation import mean_squared_errors, outputs
 from rbfga.search.state.task import Fold, Task, stratified_folds
 
 
@@ -76,8 +74,10 @@ class Archipelago:
                 return "The callback asked to stop."
             if done and not open_ended and (done >= rounds or share <= 0):
                 return "Used max_time." if budget.timed else "Used the work budget; Search(effort=...) allows more."
-            # Islands that exchange nothing need meet only to report, once it is known that the data is noisy.
-            alone = self.job.plan.averaged and done and not open_ended and budget.total <= 2 * tuning.ROUND_WORK
+            if done == rounds // 2 and self._has_stopped_paying():
+                return "Half of the search gained little on its first networks; Search(patience=...) goes on."
+            # Islands that exchange nothing need meet only to report, once it is known that the search pays.
+            alone = self.job.plan.averaged and done > 1 and not open_ended and budget.total <= 2 * tuning.ROUND_WORK
             count = rounds - done if alone else 1
             step = budget.total / rounds / len(running) if open_ended else share * count / (rounds - done)
             done += count
@@ -86,13 +86,19 @@ class Archipelago:
                 if island.fold is not None and len(island.fold.train) > tuning.AVERAGED_ROWS:
                     rows = min(tuning.AVERAGED_ROWS // 2 * 4 ** (4 * (done - 1) // rounds), len(island.fold.train))
                     if rows != island.searched_rows:
-                        island.search_rows(island.fold, rows)
-            if done == 2 and self.job.plan.may_fill_gaps:
-                self._fill_gaps(running)
+                        island.search_rows(rows)
             self._round(running, step)
             if not self.job.history.stop_asked:
                 self._regroup()
         return str(self.best().stop_reason)
+
+    def _has_stopped_paying(self) -> bool:
+        """A search whose length, time or patience the user has set runs its course."""
+        job, search = self.job, self.job.task.spec.search
+        if not job.plan.averaged or job.budget.timed or search.length or search.patience:
+            return False
+        first, now = np.mean([(island.founded, fitness_of(island.champion)) for island in self.islands], axis=0)
+        return bool(first - now < tuning.PAYS * abs(now))
 
     def _round(self, running: list[Island], step: float) -> None:
         job, before, began = self.job, sum(island.meter.spent for island in running), time.perf_counter()
@@ -132,20 +138,6 @@ class Archipelago:
 
     def best(self) -> Island:
         return max((island for island in self.islands if island.hall), key=lambda island: island.champion.fitness)
-
-    def _fill_gaps(self, running: list[Island]) -> None:
-        job, best, rows = self.job, self.best(), self.job.task.rows
-        assert best.fold is not None
-        train, held = (rows.take(part) for part in best.fold)
-        error = mean_squared_errors(outputs(best.champion, held), held).mean()
-        if (
-            error < tuning.PRECISE
-            and len(running) == len(self.islands)
-            and (extra := filling(train, held, error, job.rng))
-        ):
-            job.add_rows(extra)
-            for island in self.islands:
-                island.search_rows(Fold(np.r_[best.fold.train, len(rows) : len(job.task.rows)], best.fold.held))
 
     def _regroup(self) -> None:
         job, best = self.job, self.best()

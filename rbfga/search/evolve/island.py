@@ -50,6 +50,7 @@ class Island:
     audit: Fold | None = None  # with held-out rows that the fitness never sees
     searched_rows: int | None = None
     generation: int = 0
+    founded: float = math.inf  # the best founder's fitness
     gain: tuple[int, float] = (0, math.inf)  # the generation and the fitness of the last gain
     stride: tuple[int, float] = (0, math.inf)  # and of the last large one
     stop_reason: str | None = None
@@ -63,9 +64,9 @@ class Island:
         assert self.plan.breeding is not None
         return self.plan.breeding
 
-    def search_rows(self, fold: Fold, most: int | None = None) -> None:
+    def search_rows(self, most: int) -> None:
         """Fitness on other rows cannot be compared, so the best are judged again."""
-        self.fold, self.searched_rows = fold, most
+        self.searched_rows = most
         self.migrants, self.population = [*self.migrants, *self.hall, *self.archive], []
         self.hall.clear()
         self.archive.clear()
@@ -139,6 +140,8 @@ class Island:
         self.population = toolbox.survive(parents + judged, breeding.population)
         self.hall.update(self.population[:1])
         now = fitness_of(self.population[0])
+        if self.generation == 0:
+            self.founded = now
         if self.gain[1] - now > tuning.GAIN * abs(now):
             self.gain = self.generation, now
         if self.stride[1] - now > tuning.STRIDE * abs(now):

@@ -13,7 +13,6 @@ from rbfga.search.evolve.history import History
 from rbfga.search.state.budget import Budget
 from rbfga.search.state.chromosome import Chromosome
 from rbfga.search.state.plan import Plan, Profile, make_plan
-from rbfga.search.state.rows import Rows
 from rbfga.search.state.task import Fold, Task
 
 Result = TypeVar("Result")
@@ -47,12 +46,6 @@ class Job:
     def replan(self, **learned: Any) -> None:
         self.profile = replace(self.profile, **learned)
         self.plan = make_plan(self.profile, self.task.spec, self.budget)
-
-    def add_rows(self, rows: Rows) -> None:
-        self.workers.close()
-        del self.workers
-        self.task = replace(self.task, rows=self.task.rows.joined(rows))
-        self.replan(filled_rows=len(rows))
 
     def map(
         self, function: Callable[..., Result], arguments: list[tuple[Any, ...]], allowances: list[float]

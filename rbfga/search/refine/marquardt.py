@@ -8,9 +8,9 @@ from scipy.linalg import lapack
 
 from rbfga.core import work
 from rbfga.core.kernels import calls
-from rbfga.core.kernels.arrays import Units, buffers, padded
+from rbfga.core.kernels.arrays import buffers
+from rbfga.core.kernels.descents import Projection
 from rbfga.core.kernels.preparing import DOUBLE
-from rbfga.core.solve import SEARCH_PIVOT, Solution, solve_gram
 from rbfga.search.refine import vector
 from rbfga.search.state import tuning
 from rbfga.search.state.chromosome import Chromosome
@@ -18,15 +18,14 @@ from rbfga.search.state.rows import Rows
 from rbfga.search.state.task import Spec
 
 MOST_VALUES = 6_000_000  # in the Jacobian, to bound its memory
+LEAST_RIDGE = 1e-15  # for each row: the rounding of H'H, below which Cholesky's method would fail
 
 
 class State(NamedTuple):
     values: np.ndarray
-    units: Units
-    points: np.ndarray  # after the tilt
-    H: np.ndarray  # with the bias and the targets
-    slopes: np.ndarray
-    solution: Solution
+    weights: np.ndarray
+    residuals: np.ndarray
+    squared_error: float
     objective: float
 
 
@@ -52,7 +51,7 @@ def _stage(chromosome: Chromosome, rows: Rows, spec: Spec, until: float, steps: 
     meter, problem, steps_left = work.meter(), Problem(chromosome, rows, spec.bias), 0
     state, (damping, up, down), pace = problem.at(problem.space.start, 0.0), tuning.DAMPING, 0.3
     for taken in range(1, steps + 1):
-        if meter.spent >= until or meter.late:
+        if meter.spent >= until or meter.late or not state.objective < math.inf:
             break
         curvature = problem.linearise(state)
         diagonal, gradient = curvature.diagonal() + problem.space.prior[problem.places], problem.pull(state)
@@ -66,7 +65,7 @@ def _stage(chromosome: Chromosome, rows: Rows, spec: Spec, until: float, steps: 
             break
         pace += (math.log(state.objective / trial.objective) - pace) / 3  # in log error a step
         state, damping = trial, damping if attempt else damping / down
-        error = state.solution.squared_error / (rows.total_weight * len(rows.targets))
+        error = state.squared_error / (rows.total_weight * len(rows.targets))
         if error < chromosome.error / 8:
             chromosome.error, steps_left = error, steps - taken
             break
@@ -95,7 +94,7 @@ class Problem:
     """The residuals, ridge rows included. A row of their Jacobian is a row of `changes` times its unit's weight."""
 
     def __init__(self, chromosome: Chromosome, rows: Rows, bias: bool) -> None:
-        self.rows, self.bias, self.alpha = rows, bias, chromosome.traits.alpha
+        self.alpha = max(chromosome.traits.alpha, LEAST_RIDGE * rows.total_weight)
         self.space = space = vector.space_of(chromosome, tuning.MARQUARDT_PRIOR * min(chromosome.error, 1) ** 2)
         self.table, self.own = rows.table(chromosome.traits.input_map, DOUBLE), chromosome.own_radii
         units, axes = space.shapes[0]
@@ -104,56 +103,44 @@ class Problem:
         tilts = np.flatnonzero(space.steps[first_tilt:]) if len(rows.targets) == 1 else np.arange(0)
         self.places, self.tilts = np.r_[: self.end, first_tilt + tilts], np.divmod(tilts, axes)
         self.owners = np.r_[np.arange(units).repeat(axes), np.arange(units).repeat(self.own), 0 * tilts]
-        self.metric, self.count = space.steps[self.places] ** -2.0, padded(len(rows), DOUBLE)
+        self.projection, self.solved = Projection(space, self.table, bias), space.start
+        self.metric, self.count = space.steps[self.places] ** -2.0, self.projection.count
         (self.changes,) = buffers(self.count, DOUBLE, len(self.places))
+        self.changes[:, self.count :] = 0
 
     def at(self, origin: np.ndarray, step: np.ndarray | float) -> State:
-        values, space, count = origin.copy(), self.space, len(self.rows)
-        values[self.places] -= step
-        centers, log_radii, turn = vector.geometry(space, values)
-        units = calls.units_of(space.basis, centers, np.exp(-log_radii), None, DOUBLE)._replace(turn=turn)
-        H, slopes, points = calls.design(self.table, units, self.bias + self.table.outputs, slopes=True)
-        gram = calls.dots(H, H[: len(centers) + self.bias], count, lower=True)
-        total = self.rows.total_squares
-        solution = solve_gram(gram, total, lambda: [H[:, :count]], len(centers), self.alpha, SEARCH_PIVOT)
-        weights, distance = solution.weights[: len(centers)], values - space.rest
-        penalty = self.alpha * np.vdot(weights, weights) + (space.prior * distance) @ distance
-        work.charge(20 * work.CALL)
-        return State(values, units, points, H, slopes, solution, solution.squared_error + penalty + 1e-300)
+        self.solved, projection = origin.copy(), self.projection
+        self.solved[self.places] -= step
+        (error, norm), distance = projection.solve(self.solved, self.alpha), self.solved - self.space.rest
+        objective = error + self.alpha * norm + (self.space.prior * distance) @ distance + 1e-300
+        return State(self.solved, projection.weights.copy(), projection.residuals.copy(), error, objective)
 
     def linearise(self, state: State) -> np.ndarray:
         """Move to that state, and return the lower triangle of J'J."""
-        (scales, shifts, _, _), weights, count, end = state.units, state.solution.weights, self.count, self.end
-        (units, axes), changes = scales.shape, self.changes[:, : self.count]
-        by_center = changes[: units * axes].reshape(units, axes, count)
-        offsets = state.points[:, :count] - (shifts / scales)[:, :, None]
-        np.multiply(offsets, state.slopes[:, None, :count], out=by_center)
-        by_center *= -2 * np.square(scales)[:, :, None]
-        if self.own == axes:
-            np.multiply(by_center, offsets, out=changes[units * axes : end].reshape(units, axes, count))
-        elif self.own:
-            np.einsum("uar,uar->ur", by_center, offsets, out=changes[units * axes : end])
+        if state.values is not self.solved:
+            self.at(state.values, 0.0)
+        (units, axes), weights, count, end = self.space.shapes[0], state.weights, self.count, self.end
+        self.projection.changes(changes := self.changes)
         self.load = weights[self.owners]
         if end < len(changes):
-            by_point = np.einsum("u,uar->ar", weights[:units, 0], by_center)
-            np.multiply(self.table.values[self.tilts[1], :count], by_point[self.tilts[0]], out=changes[end:])
+            by_point = (weights[:units, 0] @ changes[: units * axes].reshape(units, -1)).reshape(axes, -1)
+            changes[end:, :count] = self.table.values[self.tilts[1], :count] * by_point[self.tilts[0], :count]
             self.load[end:] = -1
 
-        root = state.solution.inverse_root()
-        spanned = calls.combine(root.T, state.H, count)
+        root = self.projection.system.inverse_root
+        spanned = calls.combine(root, self.projection.H, count)
         overlap = calls.dots(self.changes, spanned, count)
-        changes -= calls.combine(overlap, spanned, count)[:, :count]
-        self.shifts = overlap @ root[:units].T
+        changes[:, :count] -= calls.combine(overlap, spanned, count)[:, :count]
+        self.shifts = overlap @ root[:, :units]
         curvature = calls.dots(self.changes, self.changes, count, lower=True)
         curvature += (self.alpha * self.shifts) @ self.shifts.T
         curvature *= self.load @ self.load.T
-        work.charge(changes.size * 130 * work.FLOP + 40 * work.CALL)
+        work.charge(changes.size * 40 * work.FLOP + 20 * work.CALL)
         return curvature
 
     def pull(self, state: State) -> np.ndarray:
         """J'r for the residuals of that state, and the priors' pull."""
-        weights, H, space = state.solution.weights, state.H[:, : self.count], self.space
-        residuals = weights.T @ H[: len(weights)] - H[len(weights) :]
+        weights, residuals, space = state.weights, state.residuals, self.space
         ridge = self.shifts @ (self.alpha * weights[: self.shifts.shape[1]])
         work.charge(self.changes.size * (10 + 4 * len(residuals)) * work.FLOP + 10 * work.CALL)
         fit = np.vecdot(self.changes[:, : self.count] @ residuals.T - ridge, self.load)

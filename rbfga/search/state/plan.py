@@ -33,8 +33,7 @@ class Profile:
     inputs: int
     varies: bool = True  # whether there is anything to explain, and anything to explain it with
     rough: bool = False  # whether nearest neighbours' targets differ much, as they do under noise
-    noise_free: bool = False  # this and the next are known only once a search has begun
-    filled_rows: int = 0
+    noise_free: bool = False  # known only once a search has begun
     commonest: int = 0  # the rows of the largest class
     is_whole: bool = True  # whether the sample has all the rows
 
@@ -65,7 +64,6 @@ class Plan:
     islands: int = 0
     averaged: bool = False  # whether each island holds out other rows; otherwise they share one split
     few_genes: bool = False  # a fixed size, too small to overfit much
-    may_fill_gaps: bool = False
     audited: bool = False  # whether half of the held-out rows are kept from the fitness, to measure the champions
     finishing: float = 0.0  # the share of the budget that is kept for after the evolution
     committee: int = 0  # the most units with which the champions may stand together, in place of a student
@@ -201,8 +199,6 @@ def make_plan(profile: Profile, spec: Spec, budget: Budget) -> Plan:
     if breeding.refinements:
         first_order = "L-BFGS on the evidence" if rows <= tuning.WHOLE_PASS_ROWS else "Adam on minibatches"
         reasons.append(f"Refinement: {first_order} under noise; otherwise Levenberg-Marquardt.")
-    if profile.filled_rows:
-        reasons.append(f"Gaps: {profile.filled_rows} rows added from an interpolant that is far more accurate.")
     labels = spec.loss is LOGISTIC
     audited = (
         bool(breeding.refinements)
@@ -211,8 +207,6 @@ def make_plan(profile: Profile, spec: Spec, budget: Budget) -> Plan:
     )
     if audited:
         reasons.append("Held out: a quarter of the rows; only half of those guide the search.")
-    # An interpolant is cubic in the rows.
-    fills = flexible and few_genes and not profile.rough and spec.uses("gap-filling") and rows**3 < 3e8 * budget.total
     committee = spec.most_joined * (sized and profile.is_whole and spec.shape is None)
     return Plan(
         units,
@@ -222,7 +216,6 @@ def make_plan(profile: Profile, spec: Spec, budget: Budget) -> Plan:
         islands,
         objection is None,
         few_genes,
-        fills,
         audited,
         finishing,
         committee,

@@ -32,11 +32,6 @@ class Rows:
         )
         return Rows(points, targets, None if self.weights is None else self.weights[index])
 
-    def joined(self, other: "Rows") -> "Rows":
-        """With unweighted rows after these."""
-        weights = None if self.weights is None else np.r_[self.weights, np.ones(len(other))]
-        return Rows(np.hstack([self.points, other.points]), np.hstack([self.targets, other.targets]), weights)
-
     def sample(self, most: int, rng: np.random.Generator) -> "Rows":
         first = int(rng.integers(len(self) - most + 1)) if len(self) > most else None
         return self if first is None else self.take(slice(first, first + most))

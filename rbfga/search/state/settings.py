@@ -20,7 +20,6 @@ PARTS = (
     "views",
     "input-selection",
     "epochs",
-    "gap-filling",
     "dense",
 )
 

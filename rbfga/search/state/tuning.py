@@ -3,11 +3,11 @@ of the target, and work in seconds of a nominal core. `python -m experiments abl
 """
 
 # The budget
-WORK = {10: 0.05, 100: 0.3, 600: 1.5, 2000: 1.8, 20_000: 7.5, 1_000_000: 20.0}  # by rows: where more stops paying
+WORK = {10: 0.05, 100: 0.3, 600: 1.1, 2000: 1.5, 20_000: 7.5, 1_000_000: 20.0}  # by rows: where more stops paying
 ROUND_WORK = 4.0  # between reports, and so between checkpoints
 CHILDREN = 10  # an island affords at least this many: fewer, longer refinements select too little
 FINISHING = (0.33, 0.2)  # the share kept back for distilling an average, and for pruning one champion
-ISLAND_WORK = 9e-5  # for each row, the least that makes an island worth averaging
+ISLAND_WORK = 7.5e-5  # for each row, the least that makes an island worth averaging
 MOST_ISLANDS = 16  # an average of more is no better
 AVERAGED_ROWS = 60_000  # with more, variance is small, and one long search beats an average of short ones
 
@@ -30,6 +30,7 @@ FEW_ROWS = 350  # with more, held-out rows are a surer guide, and that price fal
 TILT_COST = (2.0, 0.3)  # a tilt flatters a young network: its price in rows a gene, and the most as a share
 GAIN = 0.002  # a relative gain that is more than noise: it resets patience, and is to a mutation's credit
 STRIDE = 0.04  # the relative gain that puts off a restart
+PAYS = 0.05  # the gain on the founders, halfway through, below which the other half would bring under 1% in RMSE
 TIE = 0.01  # networks whose errors differ by a smaller share cannot be told apart
 
 CLEAR_GAIN = 0.04  # in the MSE: where every student loses more, the champions are kept whole
