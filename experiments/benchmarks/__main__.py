@@ -20,7 +20,19 @@ from rbfga.files import check_writable, replacing
 from rbfga.runner.provenance import environment
 from rbfga.study.markup import markdown, number
 
-BENCHMARKS = ("evaluation", "prediction", "direct", "workers", "scale", "trust", "kriging", "optimising", "exploring")
+BENCHMARKS = (
+    "evaluation",
+    "prediction",
+    "direct",
+    "commands",
+    "workers",
+    "scale",
+    "limits",
+    "trust",
+    "kriging",
+    "optimising",
+    "exploring",
+)
 HEAD = """# Speed, scale and trust
 
 Each section is written by the command that it names. Both sides of a ratio are measured in the same run. Times are the

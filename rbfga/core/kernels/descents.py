@@ -7,7 +7,20 @@ import numpy as np
 
 from rbfga.core import work
 from rbfga.core.bases import Basis
-from rbfga.core.kernels.arrays import OWN, PRIOR, REST, STEPS, VALUES, Descent, Genes, System, Table, Units, buffers, padded
+from rbfga.core.kernels.arrays import (
+    OWN,
+    PRIOR,
+    REST,
+    STEPS,
+    VALUES,
+    Descent,
+    Genes,
+    System,
+    Table,
+    Units,
+    buffers,
+    padded,
+)
 from rbfga.core.kernels.calls import design_flops, flop
 from rbfga.core.kernels.loading import activation, module
 

@@ -135,11 +135,15 @@ def entrants(runs: Runs, fixed: Fixed, spec: Spec, budget: Budget, most_units: i
     return Entrants(reason, True, True, designs, False, rows > DENSE_ROWS and inputs <= FIELD_INPUTS, advised)
 
 
-def default_work(rows: int, task: Task) -> float:
-    """It grows with the root of the inputs and outputs together, once there are many."""
-    spec, width = task.spec, max(1, (len(task.rows.points) + len(task.rows.targets)) / tuning.MANY_INPUTS)
+def stated_work(rows: int, columns: int) -> float:
+    """It grows with the root of the `columns`, inputs and outputs together, once there are many."""
     work = np.interp(math.log(rows), np.log(list(tuning.WORK)), np.log(list(tuning.WORK.values())))
-    return math.exp(work) * min(math.sqrt(width), 3) * spec.search.effort * spec.method.effort
+    return math.exp(work) * min(math.sqrt(max(1, columns / tuning.MANY_INPUTS)), 3)
+
+
+def default_work(rows: int, task: Task) -> float:
+    columns, spec = len(task.rows.points) + len(task.rows.targets), task.spec
+    return stated_work(rows, columns) * spec.search.effort * spec.method.effort
 
 
 def make_plan(profile: Profile, spec: Spec, budget: Budget) -> Plan:
@@ -185,6 +189,8 @@ def make_plan(profile: Profile, spec: Spec, budget: Budget) -> Plan:
         given["patience"] = search.length[0] + 1
     if not spec.uses("epochs"):
         given["restart"] = math.inf
+    if search.mate and search.crossover_rate is None:
+        given["crossover_rate"] = breeding.crossover_rate or tuning.OWN_CROSSOVER
     if not spec.uses("crossover"):
         given["crossover_rate"] = 0.0
     breeding = breeding._replace(**{name: value for name, value in given.items() if value is not None})

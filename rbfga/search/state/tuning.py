@@ -36,6 +36,7 @@ TIE = 0.01  # networks whose errors differ by a smaller share cannot be told apa
 CLEAR_GAIN = 0.04  # in the MSE: where every student loses more, the champions are kept whole
 
 # Operators
+OWN_CROSSOVER = 0.3  # the rate for a user's `mate`, where the method has none
 LOG_RADII = (-7.0, 9.0)  # narrower units reach no row, and wider ones are flat
 MANY_INPUTS = 40  # with more, a tilt has too many genes, and founders start from the most promising inputs
 GROWTH = (0.3, 0.9)  # as a share of the units, so that a few children span all sizes
