@@ -27,8 +27,10 @@ def test_no_method_claims_skill_on_coin_flips(settings):
 
 def test_log_loss_and_recall_are_those_of_new_rows():
     X, y = MOONS
-    model = classifier(search=Search(effort=0.3)).fit(X[:900], y[:900])
-    assert model.held_out_log_loss_ == pytest.approx(log_loss(y[900:], model.predict_proba(X[900:])), rel=0.25)
+    # One fit holds out only 225 rows, whose log loss has a standard error of about a quarter.
+    models = [classifier(search=Search(effort=0.3), random_state=seed).fit(X[:900], y[:900]) for seed in range(3)]
+    true, model = np.mean([log_loss(y[900:], one.predict_proba(X[900:])) for one in models]), models[0]
+    assert np.mean([one.held_out_log_loss_ for one in models]) == pytest.approx(true, rel=0.2)
     assert_allclose(
         list(model.held_out_recall_.values()), recall_score(y[900:], model.predict(X[900:]), average=None), atol=0.04
     )

@@ -50,6 +50,15 @@ def test_design_gram_and_outputs(rows, units, axes, basis, dtype, is_mixed):
     assert_allclose(calls.outputs(Table.of(points, None, None, dtype), compiled, weights), weights.T @ H, **close)
 
 
+@pytest.mark.parametrize(("dtype", "reach", "close"), [(np.float32, 4.5, 5e-7), (np.float64, 14, 1e-15)])
+def test_the_exponential_is_right_to_its_last_digits(dtype, reach, close):
+    x = np.arange(0, reach, 2.0**-8)[None]  # their squares are exact
+    units = calls.units_of(rbfga.Basis("gaussian"), np.zeros((1, 1)), np.ones((1, 1)), None, np.dtype(dtype))
+    values = calls.design(Table.of(x, None, None, dtype), units)[:, : x.size]
+    assert_allclose(values, np.exp(-x * x), rtol=close)
+    assert values[0, 0] == 1
+
+
 def test_far_points_underflow_to_zero():
     far = Table.of(np.array([[0.0, 30, 1e4, 1e15]]), None, None, np.float32)
     units = calls.units_of(rbfga.Basis("gaussian"), np.zeros((1, 1)), np.ones((1, 1)), None, np.dtype(np.float32))
@@ -100,6 +109,15 @@ for sys.argv[1:] in ["--help"], ["predict", model, {str(tmp_path / "new.csv")!r}
 assert "numba" not in sys.modules
 """
     assert "predicted_y" in python(code).stdout
+
+
+def test_a_method_without_gradients_does_not_wait_for_their_kernels():
+    python("""
+import sys, rbfga
+for method in "ga", "two-stage", "exact":
+    rbfga.RBFRegressor(method=method, max_time=0.1).fit([[x, x * x % 7] for x in range(40)], range(40))
+assert "rbfga.core.kernels.forward" in sys.modules and "rbfga.core.kernels.backward" not in sys.modules
+""")
 
 
 def test_compiling_does_not_count_against_max_time(monkeypatch):

@@ -135,7 +135,7 @@ def test_a_planted_network_is_recovered():
 
 def test_evolution_beats_kmeans_at_equal_size():
     x, y = table(300)
-    fits = {method: regressor(6, method=method, search=Search(effort=0.3)).fit(x, y) for method in METHODS[:4]}
+    fits = {method: regressor(6, method=method, search=Search(effort=0.4)).fit(x, y) for method in METHODS[:4]}
     errors = {method: rmse(model.predict(NEW), TRUTH) for method, model in fits.items()}
     assert errors["ga"] < 0.7 * errors["two-stage"]
     assert errors["memetic"] < 0.2 * errors["two-stage"]

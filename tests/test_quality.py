@@ -5,8 +5,6 @@ import pytest
 
 from rbfga import RBFRegressor, Search, load_problem
 from rbfga.parallel.workers import Workers
-from rbfga.search.evolve import gaps
-from rbfga.search.state.rows import Rows
 
 
 def rmse(a, b):
@@ -47,17 +45,15 @@ def test_a_small_fixed_size_does_not_chase_noise():
     assert sum(list(model.relevance_.values())[5:]) < 0.01
 
 
-@pytest.mark.parametrize("on_a_curve", [False, True])
-def test_gaps_are_filled_with_right_answers_and_only_in_a_full_box(on_a_curve):
+@pytest.mark.parametrize(("is_plain", "patience"), [(True, None), (True, 1000), (False, None)])
+def test_a_search_stops_halfway_only_if_it_gains_little(is_plain, patience):
     rng = np.random.default_rng(0)
-    points = rng.uniform(-1.7, 1.7, (2, 300))
-    if on_a_curve:
-        points[1] = np.sin(2 * points[0])
-    rows = Rows(points, np.sin(points[:1] + points[1:]))
-    filled = gaps.filling(rows.take(slice(40, None)), rows.take(slice(40)), 1e-4, rng)
-    assert (filled is None) == on_a_curve
-    if filled:
-        np.testing.assert_allclose(filled.targets[0], np.sin(filled.points.sum(axis=0)), atol=5e-3)
+    X = rng.uniform(-1, 1, (3000, 4))
+    truth = X[:, 0] + X[:, 1] ** 2 if is_plain else np.sign(np.sin(6 * X[:, 0]) * np.sin(5 * X[:, 1]))
+    search = Search(effort=0.4, patience=patience)
+    model = RBFRegressor(search=search, random_state=0).fit(X, truth + rng.normal(0, 0.3, len(X)))
+    assert ("Half of the search" in model.stop_reason_) == (is_plain and not patience)
+    assert rmse(model.predict(X), truth) < (0.05 if is_plain else 0.5)
 
 
 def test_ctrl_c_before_any_worker_reports_still_leaves_a_model(monkeypatch):

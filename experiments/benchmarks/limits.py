@@ -12,8 +12,8 @@ from rbfga.problems import friedman1
 from rbfga.search.state.plan import stated_work
 
 TITLE = "Near the limits"
-SETUP = """Default fits on one core. The budget is [counted work](../docs/limits.md#time). It is turned into this machine's
-seconds by an ordinary fit, of Friedman 1 on 2,000 rows, which is made to use all of its own."""
+SETUP = """Default fits on one core. The budget is [counted work](../docs/limits.md#time). It is turned into this
+machine's seconds by an ordinary fit, of Friedman 1 on 2,000 rows, which is made to use all of its own."""
 
 
 def timed(model: Any, X: np.ndarray, y: np.ndarray) -> tuple[float, float]:

@@ -1,5 +1,7 @@
 """The `rbfga` command. Each subcommand has a module, and imports what is slow to load only when it runs."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -43,6 +45,7 @@ def _rbfga(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. What the user can fix is one line on standard error, with status 1."""
+    atexit.register(gc.freeze)  # or leaving would take 0.3 s, to look for cycles among the libraries' objects
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal's encoding lacks
     try:

@@ -26,19 +26,14 @@ from rbfga.search.state.task import Fold, Task
 
 def distilled_front(job: Job, islands: list[Island]) -> Outcome:
     """Refit the champions on all the rows, and fit networks of every size to their average."""
-    task, budget, spec = job.task, job.budget, job.task.spec
+    task, budget, spec, finishing = job.task, job.budget, job.task.spec, job.plan.finishing
     folds = [island.fold for island in islands if island.fold]
     # A search that stalled early has little to distil.
-    kept = (
-        budget.left()
-        if budget.timed
-        else job.plan.finishing * min(budget.total, budget.spent / (1 - job.plan.finishing))
-    )
-    share = tuning.POLISH_SHARE
+    spare = budget.left() if budget.timed else finishing * min(budget.total, budget.spent / (1 - finishing))
     unlabelled = shaken_rows(task, [island.champion for island in islands], job.rng)
     jobs = [(island.champion, island.fold, unlabelled) for island in islands]
     champions, held_out, votes = zip(
-        *job.map(_refit, jobs, [budget.each(share * kept, len(jobs))] * len(jobs)), strict=True
+        *job.map(_refit, jobs, [budget.each(tuning.POLISH_SHARE * spare, len(jobs))] * len(jobs)), strict=True
     )
     held_rows, held_scores = np.concatenate([fold.held for fold in folds]), np.hstack(held_out)
     held = task.rows.take(held_rows)
@@ -60,20 +55,11 @@ def distilled_front(job: Job, islands: list[Island]) -> Outcome:
     members = [
         front.judged(one, spec.loss.mean(vote[:, cut:]), judges) for one, vote in zip(champions, votes, strict=True)
     ]
-    student, offered = _student(members, spec.alpha is None)
-    top = min(tuning.STUDENT_UNITS * np.median([one.units for one in champions]), spec.most_units, len(task.rows))
-    top = spec.units or max(int(top), student.units)
-    branches = [sizes for sizes in ([top], front.sizes_below(0.7 * top) if job.plan.sized else [top]) if sizes]
-    each = budget.each(0.95 * budget.left() if budget.timed else (1 - share) * kept, len(branches))
-    students = [(student, sizes, taught, judges, offered) for sizes in branches]
-    if job.plan.sized:  # the smaller networks' share is split, and the two parts follow each other on one worker
-        calls = [(_distil, *one) for one in students] + [(few_gaussians, list(champions))]
-        *distilled, plain = job.map(_apply, calls, [each, *[each * 2 / 3] * len(students[1:]), each / 3])
-    else:
-        distilled, plain = job.map(_distil, students, [each] * len(students)), []
+    spare = 0.95 * budget.left() if budget.timed else (1 - tuning.POLISH_SHARE) * spare
+    students, plain = _students(job, members, taught, judges, spare)
     typical = np.median([member.error for member in members])
     variance = np.var([spec.loss.mean(vote[:, cut:]) for vote in votes], axis=0, ddof=len(votes) > 1).mean(axis=1)
-    variance, members = variance * shares[0] ** 2, [*chain(members, *distilled)]
+    variance, members = variance * shares[0] ** 2, members + students
     is_matched = min(one.error for one in members) < tuning.CLEAR_GAIN * average.error
     # One champion errs more than their average does.
     kept = 1 - np.minimum(tuning.TEAM_GAIN * variance / average.errors.clip(1e-300), 0.25)
@@ -84,12 +70,32 @@ def distilled_front(job: Job, islands: list[Island]) -> Outcome:
         if distance < typical + average.error / 3:
             predicted = _by_akaike(member.chromosome, held, task)
             members.append(Member(member.chromosome, mean_squared_errors(predicted, held), predicted=predicted))
-    members, whole = front.pareto(members), _committee(champions, trust, average)
-    may_join = shares[0] == 1 and len(votes) <= 4 and whole.units <= job.plan.committee
-    if may_join and not is_matched and members[-1].error >= whole.error:
+    members = front.pareto(members)
+    may_join = shares[0] == 1 and len(votes) <= 4 and sum(one.units for one in champions) <= job.plan.committee
+    if may_join and not is_matched and members[-1].error >= average.error:
+        whole = _committee(champions, trust, average)
         members = [*(one for one in members if one.units < whole.units), whole]
         return Outcome(members, whole, held_rows, held_predictions)
     return Outcome(members, front.smallest_tied(members), held_rows, held_predictions)
+
+
+def _students(
+    job: Job, champions: list[Member], taught: Rows, judges: Rows, spare: float
+) -> tuple[list[Member], list[Member]]:
+    """Networks that were fitted to the average, and a few Gaussians that were fitted to the targets."""
+    spec, nearest = job.task.spec, sorted(champions, key=lambda member: member.error)
+    if not job.plan.sized:  # then the shared genes matter most, and two champions' are tried
+        calls = [(one, champions, [spec.units], taught, judges) for one in (nearest * 2)[:2]]
+        return [*chain(*job.map(_distil, calls, [job.budget.each(spare, 2)] * 2))], []
+    top = min(tuning.STUDENT_UNITS * np.median([one.units for one in champions]), spec.most_units, len(job.task.rows))
+    top = max(int(top), nearest[0].units)
+    branches = [sizes for sizes in ([top], front.sizes_below(0.7 * top)) if sizes]
+    work: list[Any] = [(_distil, nearest[0], champions, sizes, taught, judges) for sizes in branches]
+    work.append((few_gaussians, [one.chromosome for one in champions]))
+    # The smaller networks' share is split, and the two parts follow each other on one worker.
+    each = job.budget.each(spare, len(branches))
+    *distilled, plain = job.map(_apply, work, [each, *[each * 2 / 3] * len(branches[1:]), each / 3])
+    return [*chain(*distilled)], plain
 
 
 def _expected(student: Member, average: Member, noise: np.ndarray, task: Task, held: Rows) -> Member:
@@ -152,9 +158,9 @@ def _refit(
     return champion, held_scores, outputs(champion, unlabelled).astype(np.float32)
 
 
-def _student(champions: list[Member], may_change_ridge: bool) -> tuple[Chromosome, Chromosome]:
-    """The champion nearest to the average; and the units that it may take from the others."""
-    nearest, (prior, ridge) = min(champions, key=lambda member: member.error), tuning.STUDENT
+def _student(nearest: Member, champions: list[Member], may_change_ridge: bool) -> tuple[Chromosome, Chromosome]:
+    """From a champion that is near the average; and the units that it may take from the others."""
+    prior, ridge = tuning.STUDENT
     student = nearest.chromosome.clone()
     student.anchors, student.error = student.genes.copy(), max(nearest.error, 1e-12)
     traits = student.traits
@@ -174,13 +180,14 @@ def _student(champions: list[Member], may_change_ridge: bool) -> tuple[Chromosom
 def _distil(
     task: Task,
     rng: np.random.Generator,
-    student: Chromosome,
+    nearest: Member,
+    champions: list[Member],
     sizes: list[int],
     taught: Rows,
     judges: Rows,
-    offered: Chromosome,
 ) -> list[Member]:
     """`taught` holds the average's scores, and `judges` its predictions."""
+    student, offered = _student(nearest, champions, task.spec.alpha is None)
     # The average is free of noise, so its own ridge would shrink until the network could spike between rows.
     spec, scores = replace(task.spec, alpha=student.traits.alpha, loss=SQUARED), taught.targets
     if task.spec.loss is not LOGISTIC:

@@ -28,7 +28,7 @@ def rest(child: Chromosome, context: Context) -> bool:
 
 MUTATIONS = (
     Mutation(units.grow, 3.0),
-    Mutation(units.shrink, 0.7),
+    Mutation(units.shrink, 0.7, hope=3.0),  # early too, since the founders overfit a simple target
     Mutation(units.reseed, 2.0),
     Mutation(shared.select_inputs, 1.0, hope=4.0),  # dropping idle inputs early makes every later step cheaper
     Mutation(shared.change_basis, 0.5),

@@ -27,7 +27,7 @@ def grow(child: Chromosome, context: Context) -> bool:
 def shrink(child: Chromosome, context: Context) -> bool:
     if context.spec.units is not None or child.units == 1:
         return False
-    count = int(child.units * context.rng.uniform(*tuning.GROWTH) / 2)
+    count = int(child.units * (1 - np.exp(-context.rng.uniform(*tuning.SHRINKING))))
     prune(child, max(1, count), context.rows, context.spec.bias)
     return True
 

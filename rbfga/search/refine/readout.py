@@ -10,6 +10,7 @@ from rbfga.core.design import row_blocks
 from rbfga.core.kernels import calls
 from rbfga.core.kernels.arrays import buffers
 from rbfga.core.kernels.preparing import DOUBLE
+from rbfga.core.losses import LOGISTIC
 from rbfga.core.solve import FINAL_PIVOT, SEARCH_PIVOT
 from rbfga.search.refine import refine
 from rbfga.search.state import tuning
@@ -95,7 +96,8 @@ class Descent:
             return value + np.vdot(shrinking, weights) / 2, (root @ (gradient + shrinking)).ravel()
 
         def stop_when_spent(intermediate_result: OptimizeResult) -> None:
-            if meter.left < 0 and (meter.late or meter.left < -meter.allowance):
+            # Cut short, a user's own loss would leave weights that are still least squares'.
+            if meter.late or (self.spec.loss is LOGISTIC and meter.left < -meter.allowance):
                 raise StopIteration
 
         options = {"maxfun": passes, "ftol": 1e-5}

@@ -36,6 +36,7 @@ class Profile:
     noise_free: bool = False  # known only once a search has begun
     commonest: int = 0  # the rows of the largest class
     is_whole: bool = True  # whether the sample has all the rows
+    outputs: int = 1
 
     @classmethod
     def of(cls, rows: Rows, spec: Spec) -> "Profile":
@@ -43,7 +44,8 @@ class Profile:
         varies = bool(np.ptp(rows.points, axis=1).any() and unexplained.any())
         asks = varies and spec.units is not None and spec.method.averaged_breeding is not None
         commonest = int(rows.targets.sum(axis=1).max()) if spec.loss is LOGISTIC else 0
-        return cls(len(rows), len(rows.points), varies, asks and _is_rough(rows.head(800)), commonest=commonest)
+        rough = asks and _is_rough(rows.head(800))
+        return cls(len(rows), len(rows.points), varies, rough, commonest=commonest, outputs=len(rows.targets))
 
 
 def _is_rough(rows: Rows) -> bool:
@@ -163,6 +165,7 @@ def make_plan(profile: Profile, spec: Spec, budget: Budget) -> Plan:
     sized = flexible and spec.units is None
     few_genes = not sized and 2 * units * profile.inputs < tuning.GENES_PER_ROW[0] * rows
     adequate = tuning.ISLAND_WORK * rows * min(max(rows / 4000, 1), 12_000 / rows)
+    adequate *= max(1, profile.outputs / tuning.MANY_INPUTS)
     affordable = 2 * int(budget.total * (1 - tuning.FINISHING[0]) / adequate / 2)  # an even number suits two workers
     islands = search.islands or min(affordable, tuning.MOST_ISLANDS)
     objections = {
@@ -171,7 +174,7 @@ def make_plan(profile: Profile, spec: Spec, budget: Budget) -> Plan:
         "the first generations found no noise to average away": profile.noise_free,
         "so many rows leave little variance to average away": rows > tuning.AVERAGED_ROWS,
         "few genes cannot overfit a smooth target": few_genes and not profile.rough,
-        "there is no time or place for a second island": islands < 2,
+        "there is no time or place for islands that are worth averaging": islands < 2,
     }
     objection = next((why for why, holds in objections.items() if holds), None)
     if objection is None and method.averaged_breeding is not None:

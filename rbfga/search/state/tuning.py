@@ -40,6 +40,7 @@ OWN_CROSSOVER = 0.3  # the rate for a user's `mate`, where the method has none
 LOG_RADII = (-7.0, 9.0)  # narrower units reach no row, and wider ones are flat
 MANY_INPUTS = 40  # with more, a tilt has too many genes, and founders start from the most promising inputs
 GROWTH = (0.3, 0.9)  # as a share of the units, so that a few children span all sizes
+SHRINKING = (0.15, 2.0)  # in the log of the units: a simple target needs far fewer than the founders have
 UNITS_PER_ROW = 0.4  # more only memorise
 CANDIDATES = 18  # drawn for each unit that is wanted
 SPARSE = 0.75  # the share of them that are narrow along a few axes and flat along the rest, as a tree's leaves are
