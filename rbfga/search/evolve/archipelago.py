@@ -22,6 +22,7 @@ class Archipelago:
         assert plan.breeding is not None
         count, parts = plan.islands if plan.averaged else 1, tuning.FOLDS // (1 + plan.audited)
         folds = job.folds[::-1] if job.folds else stratified_folds(job.task.rows, count, job.rng, parts)
+        self.levels: list[float] = []  # the champions' mean fitness after each round
         audits: list[Fold] = []
         if plan.audited and not job.folds:
             # Two islands that hold out the same rows swap the halves, so that every row is used both ways.
@@ -75,7 +76,7 @@ class Archipelago:
             if done and not open_ended and (done >= rounds or share <= 0):
                 return "Used max_time." if budget.timed else "Used the work budget; Search(effort=...) allows more."
             if done == rounds // 2 and self._has_stopped_paying():
-                return "Half of the search gained little on its first networks; Search(patience=...) goes on."
+                return "Half of the search gained little; Search(patience=...) goes on."
             # Islands that exchange nothing need meet only to report, once it is known that the search pays.
             alone = self.job.plan.averaged and done > 1 and not open_ended and budget.total <= 2 * tuning.ROUND_WORK
             count = rounds - done if alone else 1
@@ -88,6 +89,7 @@ class Archipelago:
                     if rows != island.searched_rows:
                         island.search_rows(rows)
             self._round(running, step)
+            self.levels.append(np.mean([fitness_of(island.champion) for island in self.islands if island.hall]))
             if not self.job.history.stop_asked:
                 self._regroup()
         return str(self.best().stop_reason)
@@ -97,8 +99,9 @@ class Archipelago:
         job, search = self.job, self.job.task.spec.search
         if not job.plan.averaged or job.budget.timed or search.length or search.patience:
             return False
-        first, now = np.mean([(island.founded, fitness_of(island.champion)) for island in self.islands], axis=0)
-        return bool(first - now < tuning.PAYS * abs(now))
+        founded, now = np.mean([island.founded for island in self.islands]), self.levels[-1]
+        gains = founded - now, self.levels[len(self.levels) // 2 - 1] - now
+        return all(gain < least * abs(now) for gain, least in zip(gains, tuning.PAYS, strict=True))
 
     def _round(self, running: list[Island], step: float) -> None:
         job, before, began = self.job, sum(island.meter.spent for island in running), time.perf_counter()

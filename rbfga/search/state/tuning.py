@@ -30,7 +30,7 @@ FEW_ROWS = 350  # with more, held-out rows are a surer guide, and that price fal
 TILT_COST = (2.0, 0.3)  # a tilt flatters a young network: its price in rows a gene, and the most as a share
 GAIN = 0.002  # a relative gain that is more than noise: it resets patience, and is to a mutation's credit
 STRIDE = 0.04  # the relative gain that puts off a restart
-PAYS = 0.05  # the gain on the founders, halfway through, below which the other half would bring under 1% in RMSE
+PAYS = (0.12, 0.035)  # gains in the first half and the second quarter, below which the rest brings 1% in RMSE
 TIE = 0.01  # networks whose errors differ by a smaller share cannot be told apart
 
 CLEAR_GAIN = 0.04  # in the MSE: where every student loses more, the champions are kept whole
