@@ -1,5 +1,7 @@
 """The default fit with each of its parts switched off in turn, at the default budget of counted work."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -29,17 +31,18 @@ def trials(scope: Scope) -> list[Trial]:
         # At a small fixed size, a noise-free function tests the search alone.
         *((case, load_problem(case.name).units, 1) for case in scope.cases("hwang5")),
     ]
-    methods: dict[str, list[str]] = {REFERENCE: [], **{f"Without {part}": [part] for part in Search.PARTS}}
+    methods = {REFERENCE: Search(), "With crossover": Search(crossover_rate=0.3)}
+    methods |= {f"Without {part}": Search(without=[part]) for part in Search.PARTS if part != "crossover"}
     return [
         Trial(
             case,
             method,
-            RBFRegressor(units, search=Search(without=without, effort=scope.effort)),
+            RBFRegressor(units, search=replace(search, effort=scope.effort)),
             seeds,
             expected_seconds=scope.default_seconds(case),
         )
         for case, units, seeds in runs
-        for method, without in methods.items()
+        for method, search in methods.items()
     ]
 
 
@@ -49,6 +52,7 @@ def report(log: Log, summary: pd.DataFrame) -> Report:
     full = errors.pop(REFERENCE)
     yield (
         "The default fit without one part, on the same counted work. A ratio above 1 means that the part helps. "
+        "Crossover is off by default, so its row adds it, and there a ratio below 1 means that. "
         "Without inheritance the search is plain gradient restarts. Hwang 5 has 16 units; on the other problems the "
         f"size evolves. There are few seeds, so the test pairs all {len(full)} runs, and is corrected by Holm's method."
     )
@@ -66,6 +70,6 @@ def report(log: Log, summary: pd.DataFrame) -> Report:
         for (method, own), p in zip(ratios.items(), corrected, strict=True)
     )
     columns = ("ratio", "ratio_low", "ratio_high")
-    yield Picture("parts", intervals_figure(parts, columns, "Test RMSE / the full search's", line=1, others=BLUE))
+    yield Picture("parts", intervals_figure(parts, columns, "Test RMSE / the default's", line=1, others=BLUE))
     yield "The median ratio on each problem:"
     yield grid(parts, "method", "problem", "ratio")
