@@ -18,9 +18,9 @@ from rbfga.search.methods import METHODS
 from rbfga.tables import write_table
 
 TITLE = "Methods and commands"
-SETUP = """Noisy Friedman 1 with 6 inputs, once each, at the defaults and with two workers. Commands are whole processes,
-so their seconds include starting Python, the imports, and reading and writing. `fit` draws its plots only where that
-is said. Compiling is the time of a first fit, with an empty cache, less that of a second."""
+SETUP = """Noisy Friedman 1 with 6 inputs, once each, at the defaults and with two workers. Commands are whole
+processes, so their seconds include starting Python, the imports, and reading and writing. `fit` draws its plots only
+where that is said. Compiling is the time of a first fit, with an empty cache, less that of a second."""
 EXACT_ROWS = 4000
 USES = {
     "predict": "predict model.json rows.csv --out predicted.csv",

@@ -22,7 +22,6 @@ from rbfga.network.group import Group
 from rbfga.network.model import RBFNetwork
 from rbfga.network.notation import as_numbers
 from rbfga.parallel.blas import one_blas_thread
-from rbfga.search.state.plan import OWN_SEARCH
 from rbfga.search.state.settings import Search
 
 FEWEST_ROWS = 4
@@ -85,7 +84,7 @@ def _by_name(values: np.ndarray, labels: list[Any], targets: tuple[str, ...], in
 def check_settings(settings: dict[str, Any], runs: Runs) -> None:
     """Refuse what would leave the slopes out."""
     search, basis = settings["search"] or Search(), options.basis_of(settings["basis"])
-    is_exact, is_own = settings["method"] == "exact", any(getattr(search, n) not in (None, (), []) for n in OWN_SEARCH)
+    is_exact = settings["method"] == "exact"
     objections = {
         "method": settings["method"] != "memetic" and not is_exact,
         "n_centers": settings["n_centers"] != "auto" or not isinstance(settings["init"], str),
@@ -96,7 +95,7 @@ def check_settings(settings: dict[str, Any], runs: Runs) -> None:
         "loss": callable(settings["loss"]),
         "bias": not settings["bias"],
         "scale": not settings["scale"],
-        "search": is_own or "dense" in search.without,
+        "search": search.is_own or "dense" in search.without,
     }
     if (count := len(runs.sources)) > limits.GRADIENT_SITES:
         raise InputError(

@@ -22,7 +22,6 @@ DENSE_ROWS = 600  # past this, only fields and grids gain from a unit on every r
 ADVISED_ROWS = (600, 1200)  # of numbers and of labels: with more, the islands gain nothing from advice
 HURRIED_ROWS = 100  # on which its genes are tuned where time is short
 FIELD_INPUTS = 3
-OWN_SEARCH = ("fitness", "select", "mate", "mutate", "mutations", "generations", "evaluations")  # it gets no rivals
 
 
 @dataclass(frozen=True)
@@ -108,8 +107,7 @@ def entrants(runs: Runs, fixed: Fixed, spec: Spec, budget: Budget, most_units: i
     # Without a clock, the compact search gives most of its work back if it loses.
     seconds = 0.6 * budget.total / budget.workers if budget.timed else 2.5 * budget.total
     designs = spec.loss.is_squared and rows <= most_units and rows < 2e4 * seconds
-    is_own = any(getattr(search, name) not in (None, (), []) for name in OWN_SEARCH)
-    if spec.units or is_own or not is_plain or spec.alpha is not None or spec.shape not in (None, "elliptical"):
+    if spec.units or search.is_own or not is_plain or spec.alpha is not None or spec.shape not in (None, "elliptical"):
         return Entrants(designs=designs)
     can_hurry = budget.timed and HURRIED_ROWS < rows <= COMPACT_UNITS
     hurried = seconds_needed(HURRIED_ROWS, inputs) if can_hurry else math.inf

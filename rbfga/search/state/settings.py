@@ -95,6 +95,11 @@ class Search:
         return [given if isinstance(given, list | tuple) else (given, 1.0) for given in self.mutations]
 
     @property
+    def is_own(self) -> bool:
+        """Whether the user has shaped the search itself. It then gets no rivals."""
+        return any((self.fitness, self.select, self.mate, self.mutate, self.mutations, self.length))
+
+    @property
     def length(self) -> tuple[int, str] | None:
         """The count that replaces the work budget, and what it counts."""
         counts = (self.generations, "generations"), (self.evaluations, "evaluations")
