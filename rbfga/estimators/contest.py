@@ -18,7 +18,7 @@ from rbfga.search.evolve.job import Adviser
 from rbfga.search.methods.exact import MOST_WEIGHT
 from rbfga.search.state.budget import Budget
 from rbfga.search.state.evaluation import mean_squared_errors
-from rbfga.search.state.plan import COMPACT_UNITS, HURRIED_ROWS, Entrants
+from rbfga.search.state.plan import COMPACT_UNITS, DENSE_ROWS, FIELD_INPUTS, HURRIED_ROWS, Entrants
 from rbfga.search.state.task import Fold, Task
 from rbfga.search.state.tuning import TIE
 
@@ -86,7 +86,7 @@ class Contest:
         if may_advise and not self._is_designed:
             self.advisers, may_advise = advisers(task, groups, deadline), False
         errors = [mean_squared_errors(adviser.left_out, task.rows).mean() for adviser in self.advisers]
-        is_hopeless = min(errors, default=0) > NOISY**2 and not self.runs.slopes
+        is_hopeless = min(errors, default=0) > NOISY**2 and not self.runs.slopes and not self._is_small_field
         if entrants.dense and not self._is_exact(self.plane) and not is_hopeless:
             is_hurried = (
                 seconds_needed(count, len(self.runs.inputs)) > seconds and HURRIED_ROWS < count <= COMPACT_UNITS
@@ -120,6 +120,12 @@ class Contest:
         """Whether the rows may be a solver's runs. On discrete inputs, narrow units pass noise off as signal."""
         pattern = self.runs.pattern
         return pattern.is_grid or len(self.runs) < FEW_RUNS or bool(self.runs.is_number.all() and not pattern.levels)
+
+    @property
+    def _is_small_field(self) -> bool:
+        """In so few inputs, a dense network has too few genes to fit noise with."""
+        runs = self.runs
+        return COMPACT_UNITS < len(runs) <= DENSE_ROWS and len(runs.inputs) <= FIELD_INPUTS and all(runs.is_number)
 
     def _is_exact(self, entrant: Solved | None) -> bool:
         return entrant is not None and entrant.error <= ROUNDING * self.runs.spread
@@ -181,6 +187,8 @@ class Contest:
         is_small_grid = self.runs.pattern.is_grid and len(self.runs) <= COMPACT_UNITS
         if dense.is_fooled and not self.is_grouped and (is_small_grid or len(self.designed_folds() or ()) <= FEW_FOLDS):
             return True
+        if self._is_small_field and dense.noise_share < 0.5:  # on rough ground, a student errs more than it claims
+            return CLEAR_GAIN * dense.error < error
         if len(self.runs) > COMPACT_UNITS and not self.fixed.interpolates:
             return dense.error < CLEAR_GAIN * error
         if self.advisers and dense.error > PRECISE * self.runs.spread:

@@ -15,7 +15,7 @@ class Memetic(Evolving):
     effort, size = 1.0, (1.0, 64)
     # No crossover unless it is asked for: an island's members are near kin, and have little to give each other.
     breeding: Breeding | None = Breeding(6, 0.0, 1.0, patience=300, refinements=10, restart=20)
-    averaged_breeding: Breeding | None = Breeding(3, 0.0, 1.0, patience=30, refinements=10)
+    averaged_breeding: Breeding | None = Breeding(4, 0.0, 1.0, patience=30, refinements=10)
 
     def register(self, toolbox: base.Toolbox, context: Context) -> None:
         mutator = Mutator(context)
