@@ -3,11 +3,11 @@ of the target, and work in seconds of a nominal core. `python -m experiments abl
 """
 
 # The budget
-WORK = {10: 0.05, 100: 0.3, 600: 1.1, 2000: 1.5, 20_000: 7.5, 1_000_000: 20.0}  # by rows: where more stops paying
+WORK = {10: 0.05, 100: 0.3, 600: 1.0, 2000: 1.3, 20_000: 6.5, 1_000_000: 20.0}  # by rows: where more stops paying
 ROUND_WORK = 4.0  # between reports, and so between checkpoints
 CHILDREN = 10  # an island affords at least this many: fewer, longer refinements select too little
 FINISHING = (0.33, 0.2)  # the share kept back for distilling an average, and for pruning one champion
-ISLAND_WORK = 7.5e-5  # for each row, the least that makes an island worth averaging
+ISLAND_WORK = 6.6e-5  # for each row, the least that makes an island worth averaging
 MOST_ISLANDS = 16  # an average of more is no better
 AVERAGED_ROWS = 60_000  # with more, variance is small, and one long search beats an average of short ones
 
