@@ -20,8 +20,8 @@ def timed(model: Any, X: np.ndarray, y: np.ndarray) -> tuple[float, float]:
     """The seconds that the fit took, and its budget."""
     began = time.perf_counter()
     model.fit(X, y)
-    outputs = len(model.network_.intercept)
-    return time.perf_counter() - began, stated_work(len(X), X.shape[1] + outputs) * model.search.effort
+    seconds, columns = time.perf_counter() - began, X.shape[1] + len(model.network_.intercept)
+    return seconds, stated_work(len(X), columns, isinstance(model, RBFClassifier)) * model.search.effort
 
 
 def measure(scope: Scope) -> Figures:

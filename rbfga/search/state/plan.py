@@ -105,7 +105,7 @@ def entrants(runs: Runs, fixed: Fixed, spec: Spec, budget: Budget, most_units: i
     if spec.method.averaged_breeding is None or not spec.uses("dense") or isinstance(spec.loss, OwnLoss):
         return Entrants()
     # Without a clock, the compact search gives most of its work back if it loses.
-    seconds = 0.6 * budget.total / budget.workers if budget.timed else 2.5 * budget.total
+    seconds = 0.6 * budget.total / budget.workers if budget.timed else 3.5 * budget.total
     designs = spec.loss.is_squared and rows <= most_units and rows < 2e4 * seconds
     if spec.units or search.is_own or not is_plain or spec.alpha is not None or spec.shape not in (None, "elliptical"):
         return Entrants(designs=designs)
@@ -135,15 +135,15 @@ def entrants(runs: Runs, fixed: Fixed, spec: Spec, budget: Budget, most_units: i
     return Entrants(reason, True, True, designs, False, rows > DENSE_ROWS and inputs <= FIELD_INPUTS, advised)
 
 
-def stated_work(rows: int, columns: int) -> float:
+def stated_work(rows: int, columns: int, labels: bool) -> float:
     """It grows with the root of the `columns`, inputs and outputs together, once there are many."""
     work = np.interp(math.log(rows), np.log(list(tuning.WORK)), np.log(list(tuning.WORK.values())))
-    return math.exp(work) * min(math.sqrt(max(1, columns / tuning.MANY_INPUTS)), 3)
+    return math.exp(work) * min(math.sqrt(max(1, columns / tuning.MANY_INPUTS)), 3) * tuning.LABELS_WORK**labels
 
 
 def default_work(rows: int, task: Task) -> float:
     columns, spec = len(task.rows.points) + len(task.rows.targets), task.spec
-    return stated_work(rows, columns) * spec.search.effort * spec.method.effort
+    return stated_work(rows, columns, spec.loss is LOGISTIC) * spec.search.effort * spec.method.effort
 
 
 def make_plan(profile: Profile, spec: Spec, budget: Budget) -> Plan:

@@ -4,6 +4,7 @@ of the target, and work in seconds of a nominal core. `python -m experiments abl
 
 # The budget
 WORK = {10: 0.05, 100: 0.3, 600: 1.0, 2000: 1.3, 20_000: 6.5, 1_000_000: 20.0}  # by rows: where more stops paying
+LABELS_WORK = 1.5  # times that for classes, whose search goes on gaining for longer
 ROUND_WORK = 4.0  # between reports, and so between checkpoints
 CHILDREN = 10  # an island affords at least this many: fewer, longer refinements select too little
 FINISHING = (0.33, 0.2)  # the share kept back for distilling an average, and for pruning one champion
