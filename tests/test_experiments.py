@@ -56,7 +56,8 @@ def test_the_full_grids_have_equal_seconds_and_the_ablation_has_the_default_budg
         assert len(timed) == len({entry[:2] for entry in timed})
     assert {(one.estimator.max_time, one.estimator.search.effort) for one in ablation.trials(Scope())} == {(None, 1)}
     switched = {part for trial in ablation.trials(Scope()) for part in trial.estimator.search.without}
-    assert switched == set(Search.PARTS)
+    assert switched == set(Search.PARTS) - {"crossover"}  # that is off by default, and is switched on instead
+    assert any(trial.estimator.search.crossover_rate for trial in ablation.trials(Scope()))
 
 
 def test_refusals(tmp_path, capsys):

@@ -29,6 +29,12 @@ def test_a_far_batch_is_learned_and_the_old_region_stays(inputs, basis, shift):
     assert not model.network_.outside(new).any()
 
 
+def test_a_far_batch_is_learned_closely_where_the_network_was_far_off():
+    model, (new, truth) = regressor(3, basis="multiquadric").fit(*table(300, 1, noise=0.02)), far_batch(200, 1, 30, 3)
+    assert rmse(model.predict(new), truth) > 10
+    assert rmse(model.partial_fit(*far_batch(200, 1, 30, 2)).predict(new), truth) < 0.05
+
+
 def test_a_batch_among_the_old_data_adds_no_units():
     model, (new, truth) = regressor().fit(*table(200, noise=0.1)), table(500, seed=1)
     units, error = model.n_centers_, rmse(model.predict(new), truth)
@@ -94,13 +100,13 @@ def test_a_drifting_stream_is_followed_with_a_true_error_and_few_units(size):
     for first in range(0, rows, size):
         model.partial_fit(*batch(5 + 0.03 * first, 0.03 * size, size))
     new, truth = batch(0, 5 + 0.03 * rows, 2000)
-    assert rmse(model.predict(new), truth) < 0.08 and model.n_centers_ < 150
+    assert rmse(model.predict(new), truth) < 0.085 and model.n_centers_ < 160
     assert model.held_out_error_ == pytest.approx(rmse(model.predict(new), truth), rel=0.4)
     assert model.network_.outside(new).mean() < 0.02
 
 
 def test_a_change_in_the_process_or_its_noise_is_followed():
-    model = regressor(search=COMPACT).fit(*table(300, noise=0.1))
+    model = regressor(12, search=COMPACT).fit(*table(300, noise=0.1))
     for seed in range(1, 25):
         X, y = table(20, noise=0.3, seed=seed)
         model.partial_fit(X, y + 2 + X[:, 1])

@@ -26,6 +26,7 @@ MARGIN = 1.5  # by which a compact network must lead on few noise-free rows, whe
 LUCKY_ROWS = 20  # toward this many that margin doubles; on fewer, the estimate says nothing
 FEW_FOLDS = 4  # levels or lines; a search can fit so few by luck
 NOISY_MARGIN = 1.1  # in its place, on few noisy rows
+SEARCH_LUCK = 0.4  # over the root of the rows: the lead on a plane that a search finds in pure noise
 CLEAR_GAIN = 0.97  # that more units than a compact network may have must bring
 ROUNDING = 1e-6  # of the target's spread: smaller errors are ties
 NOISY = 0.25  # of the target's spread: where pooled radii leave more of a table unexplained, free ones fit noise
@@ -176,6 +177,8 @@ class Contest:
             error *= (1 + TIE) * (plane.link.is_identity or plane.error < PRECISE * self.runs.spread)
         elif len(self.runs) <= COMPACT_UNITS:
             error *= NOISY_MARGIN
+        else:
+            error *= 1 + SEARCH_LUCK / math.sqrt(len(self.runs))
         return plane if plane.error <= error + ROUNDING * self.runs.spread else best
 
     def _dense_wins(self, dense: Solved, error: float) -> bool:

@@ -80,14 +80,15 @@ def local_units(rows: Rows, stand_ins: np.ndarray, rng: np.random.Generator) -> 
 
     # Where the batch touches the old data, the join has to give a little.
     first, tried = min(1.0, len(rows) / NEAR_GUARDS) if touches else 1.0, []
+    both = guarded(first)
     for candidate in candidates(rows, stand_ins, rng):
-        alpha, residuals = leave_one_out(candidate, both := guarded(first), False, ALPHAS)
         if len(rows) < 3:  # too few to leave any out
             candidate.change(alpha=1e-4)
             tried.append(
                 (fit_weights(candidate, both, False).squared_error - 1e-6 * candidate.log_radii.mean(), candidate)
             )
         else:
+            alpha, residuals = leave_one_out(candidate, both, False, ALPHAS)
             candidate.change(alpha=alpha)
             tried.append((float(both.mean(np.square(residuals)).sum()), candidate))
     chromosome = min(tried, key=lambda pair: pair[0])[1]
@@ -96,12 +97,11 @@ def local_units(rows: Rows, stand_ins: np.ndarray, rng: np.random.Generator) -> 
         left_out = leave_one_out(chromosome, both, False, np.array([chromosome.traits.alpha]))[1][:, : len(rows)]
         if len(rows) >= 4 * chromosome.units:
             with Meter():
-                refine(chromosome, both, SPEC, rng, REFINEMENT, length=3)
-            fitted = leave_one_out(chromosome, both, False, np.array([chromosome.traits.alpha]))[1][:, : len(rows)]
-            # The refinement saw those rows.
-            left_out = fitted * min(
-                1 + chromosome.free_genes / len(rows), max(np.std(left_out) / (fitted.std() + 1e-300), 1)
-            )
+                refine(refined := chromosome.clone(), both, SPEC, rng, REFINEMENT, length=3)
+            fitted = leave_one_out(refined, both, False, np.array([refined.traits.alpha]))[1][:, : len(rows)]
+            # Where the units must cancel a large offset, the refinement's ridge can do more harm than it does good.
+            if (gain := np.linalg.norm(left_out) / (np.linalg.norm(fitted) + 1e-300)) > 1:
+                chromosome, left_out = refined, fitted * min(1 + refined.free_genes / len(rows), gain)  # it saw them
         fit_weights(chromosome, both, False, FINAL_PIVOT)
         drifts = np.zeros(1) if touches else np.abs(outputs(chromosome, Rows(stand_ins, stand_ins[:0]))).max(axis=0)
         if drifts.max() < MOST_DRIFT:
