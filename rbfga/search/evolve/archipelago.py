@@ -89,7 +89,7 @@ class Archipelago:
                     if rows != island.searched_rows:
                         island.search_rows(rows)
             self._round(running, step)
-            self.levels.append(np.mean([fitness_of(island.champion) for island in self.islands if island.hall]))
+            self.levels.append(float(np.mean([fitness_of(one.champion) for one in self.islands if one.hall])))
             if not self.job.history.stop_asked:
                 self._regroup()
         return str(self.best().stop_reason)
