@@ -107,3 +107,13 @@ def test_grids_and_slanted_lines_are_found_and_scattered_rows_are_neither():
     lines = np.array(list(itertools.product(np.linspace(-1, 1, 5), np.linspace(-1, 1, 60))))
     assert held(lines @ [[0.8, 0.37], [-0.37, 0.83]]) == [60] * 5
     assert not any(held(table(150, seed=seed)[0]) for seed in range(10))
+
+
+def test_runs_over_decades_are_no_crowd():
+    def crowds(X):
+        return runs_of(X, X[:, 0]).crowds
+
+    even = np.random.default_rng(0).random((60, 2))
+    closing = np.r_[even[:30], 0.4 + (even[30:] - 0.5) * 0.6 ** np.arange(30)[:, None]]
+    assert crowds(even) is None and crowds(1e6**even) is None
+    assert crowds(closing)[-1] >= 25 and np.median(crowds(closing)[:30]) == 1

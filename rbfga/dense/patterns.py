@@ -1,4 +1,4 @@
-"""Levels and lines among the rows. There each row has close neighbours, and leaving it out alone tests nothing."""
+"""Levels, lines and crowds among the rows. There a row has close neighbours, so leaving it out tests nothing."""
 
 import math
 from dataclasses import dataclass
@@ -7,12 +7,16 @@ import numpy as np
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from rbfga.network.posterior import LEVEL_DIGITS
 
 FEW_LEVELS = 8  # with more, neighbouring levels test the space between them well enough
 LINE_ROWS = 8
 LINE_INPUTS = 3  # in more, a search for neighbours is slow, and clusters pass for lines
+CROWDED_ROWS = range(10, 1001)
+CLOSE, PLACE = 0.1, 0.33  # of the lone rows' spacing: a crowded row's nearest neighbour, and the radius of a crowd
+CROWD = 0.15  # of the rows, in the fullest place
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +56,16 @@ class Pattern:
         """How far from every row a point may lie by design: most of a cell, or of the way between two lines."""
         cell = math.hypot(*(np.diff(levels).max() for levels in self.levels.values()))
         return max(0.6 * cell, 0.75 * self.line_gap)
+
+
+def crowding(points: np.ndarray) -> np.ndarray | None:
+    """How many rows share each one's place, if many close in on a few points, as an optimiser's do."""
+    if len(points) not in CROWDED_ROWS:
+        return None
+    distances = cdist(points, points)
+    close, spacing = np.quantile(np.partition(distances, 1)[:, 1], [0.25, 0.85])
+    counts = (distances <= PLACE * spacing).sum(axis=1)
+    return counts if close < CLOSE * spacing and counts.max() >= max(CROWD * len(points), 4) else None
 
 
 def _lines(points: np.ndarray) -> tuple[list[np.ndarray], float]:

@@ -76,7 +76,8 @@ class Race:
         if best.link is not self.links[0] and best.score < math.inf and len(self.runs.sources) <= WHOLE:
             # Targets that crowd toward 0 make a link likely, even where it misses all the larger ones.
             plain = min(plain, others[0], key=lambda rival: rival.score)
-            if plain.score < math.inf and self._left_out_error(plain) < MISLED * self._left_out_error(best):
+            share = MISLED if self.runs.crowds is None else 1.0  # an optimiser's runs always crowd so
+            if plain.score < math.inf and self._left_out_error(plain) < share * self._left_out_error(best):
                 best = self._polished(plain)
         self.best = best
         return self._form(best) if best.score < math.inf else None

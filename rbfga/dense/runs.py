@@ -9,7 +9,7 @@ import numpy as np
 from rbfga.core.bases import Basis
 from rbfga.core.input_map import InputMap
 from rbfga.core.link import IDENTITY, LINKS, Link
-from rbfga.dense.patterns import Pattern
+from rbfga.dense.patterns import FEW_LEVELS, Pattern, crowding
 from rbfga.network.posterior import Sites, known_together
 
 
@@ -146,7 +146,19 @@ class Runs:
 
     @cached_property
     def pattern(self) -> Pattern:
-        return Pattern.of(self.points, self.is_number[self.inputs])
+        """A crowd repeats its values, but they are no levels."""
+        pattern = Pattern.of(self.points, self.is_number[self.inputs])
+        if self.crowds is None or pattern.is_grid:
+            return pattern
+        return replace(pattern, levels={axis: on for axis, on in pattern.levels.items() if len(on) <= FEW_LEVELS})
+
+    @cached_property
+    def crowds(self) -> np.ndarray | None:
+        """See `crowding`. Rows that are spread evenly over decades only look crowded."""
+        logged = self.points.copy()
+        logs = np.log(self.columns[self.inputs[self.can_be_logged]]).T
+        logged[:, self.can_be_logged] = 2 * logs / np.ptp(logs, axis=0).clip(1e-300)
+        return None if crowding(logged) is None else crowding(self.points)
 
     @cached_property
     def shares(self) -> np.ndarray:

@@ -34,7 +34,7 @@ class Solved:
     errors: np.ndarray  # (outputs,): the RMSE to expect on new rows
     posterior: Posterior | None = None
     noise: np.ndarray | None = None  # (outputs,): its share of the residuals' mean square
-    is_fooled: bool = False  # whether single rows understate the error between levels or lines
+    is_fooled: bool = False  # whether single rows understate the error between levels, lines or crowds
     unseen_noise: np.ndarray | float = 0.0  # (outputs,), in units of the spread: what so few rows cannot rule out
 
     @property
@@ -108,6 +108,7 @@ def solved(form: Form, runs: Runs, groups: Sequence[np.ndarray] = ()) -> Solved:
     # Between two levels, nothing can be held out at all.
     is_fooled = runs.pattern.is_grid and any(len(levels) == 2 for levels in runs.pattern.levels.values())
     (variance, noise, counts), between = np.zeros((3, len(spread))), np.zeros((axes, len(spread)))
+    places = np.ones(len(runs)) if runs.crowds is None else 1 / runs.crowds  # rows in one place count as one
     for sites, outputs in runs.site_blocks:
         block = _Block(form, runs, sites, y := targets[sites][:, outputs])
         rows, units = block.rows, 1 / block.inverse.diagonal()[: len(block.rows)]
@@ -115,9 +116,9 @@ def solved(form: Form, runs: Runs, groups: Sequence[np.ndarray] = ()) -> Solved:
         if groups or len(sites) > len(rows):
             at, misses, unit = block.left_out(groups or list(rows[:, None]))
             own[at], units[at] = misses, unit
-        scales = [likely, (np.square(own) / units[:, None]).mean(axis=0)]
+        scales = [likely, np.average(np.square(own) / units[:, None], 0, places[rows])]
         noise[outputs] = form.nugget * (np.maximum(*scales) if groups else likely)
-        counts[outputs] = len(rows) + SLOPE_WORTH * (len(sites) - len(rows))
+        counts[outputs] = places[rows].sum() + SLOPE_WORTH * (len(sites) - len(rows))
         for axis, at, misses, unit in block.patterns():
             squares = np.square(misses).mean(axis=0)
             scales.append(squares / unit.mean())
@@ -140,7 +141,10 @@ def solved(form: Form, runs: Runs, groups: Sequence[np.ndarray] = ()) -> Solved:
         kernel.linear, kernel.quadratic, nuggets, widening * variance, between, gaps, sources, directions
     )
     group, bias = _group(form, runs, weights * spread)
-    errors, share = optimism * runs.rms(left_out - runs.targets), share * optimism**2
+    judged = runs
+    if runs.crowds is not None and share.mean() < 0.5:  # under noise, each row of a crowd still tests the others
+        judged, is_fooled = replace(runs, weights=runs.weights * places), True
+    errors, share = optimism * judged.rms(left_out - runs.targets), share * optimism**2
     result = Solved(group, middle + bias, link, spread, residuals.T, left_out, errors, posterior, share, is_fooled)
     return replace(result, errors=np.maximum(errors, _error_between(result, runs))) if is_fooled else result
 

@@ -119,8 +119,9 @@ class Contest:
     @property
     def _is_designed(self) -> bool:
         """Whether the rows may be a solver's runs. On discrete inputs, narrow units pass noise off as signal."""
-        pattern = self.runs.pattern
-        return pattern.is_grid or len(self.runs) < FEW_RUNS or bool(self.runs.is_number.all() and not pattern.levels)
+        runs, pattern = self.runs, self.runs.pattern
+        is_continuous = runs.is_number.all() and not pattern.levels
+        return bool(pattern.is_grid or len(runs) < FEW_RUNS or is_continuous or runs.crowds is not None)
 
     @property
     def _is_small_field(self) -> bool:
@@ -159,8 +160,8 @@ class Contest:
 
     def winner(self, error: float, held: np.ndarray, predicted: np.ndarray) -> Solved | None:
         """None if the compact network wins, with its stated error and its predictions for the `held` rows."""
-        if self.runs.slopes:
-            return self.dense
+        if self.runs.slopes or (self.dense and self.dense.is_fooled and self.runs.crowds is not None):
+            return self.dense  # no other network takes slopes, or has an estimate that sees through crowds
         best, dense, plane, error = None, self.dense, self.plane, error * self.lead
         if dense is not None and self._dense_wins(dense, error) and not self._is_misled(dense, held, predicted):
             best, error = dense, dense.error
