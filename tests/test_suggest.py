@@ -216,3 +216,28 @@ def test_a_noisy_minimum_is_sought_although_runs_crowd_around_it():
     y = -np.exp(-np.square((x - 0.3) / 0.1)) + np.random.default_rng(0).normal(0, 0.15, 120)
     (run,) = RBFRegressor(random_state=0).fit(x[:, None], y).suggest(1, goal="minimize")
     assert abs(run[0] - 0.3) < 0.05 and run[0] not in x
+
+
+def mass_and_stress(X):
+    return np.c_[X.sum(axis=1), 1 / (0.2 + X[:, 0]) + 1 / (0.2 + X[:, 1])]
+
+
+def test_no_run_is_spent_where_a_limit_is_known_to_break():
+    X = latin(14)
+    for _ in range(4):
+        new = fit(X, mass_and_stress(X)).suggest(4, SQUARE, "minimize", limits={1: (None, 3)})
+        X = np.vstack([X, new])
+    mass, stress = mass_and_stress(X[18:]).T
+    assert stress.max() < 3.05 and mass[stress <= 3].min() == pytest.approx(2 * (2 / 3 - 0.2), abs=0.005)
+
+
+def test_a_limit_that_cannot_be_kept_is_broken_least():
+    new = fit(latin(20), mass_and_stress(latin(20))).suggest(3, SQUARE, "minimize", limits={1: (None, 1)})
+    assert mass_and_stress(new)[:, 1].max() < 1.1 * 2 / 1.2
+
+
+def test_a_run_that_lacks_a_limited_output_has_failed():
+    X = latin(20)
+    y = np.c_[X.sum(axis=1), np.where(X.sum(axis=1) < 0.7, np.nan, 1 + X[:, 0])]
+    new = fit(X, y).suggest(3, SQUARE, "minimize", limits={1: (None, 5)})
+    assert not np.isnan(y[cdist(new, X).argmin(axis=1), 1]).any()

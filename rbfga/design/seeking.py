@@ -56,12 +56,13 @@ class Seeker:
         if not is_wide and (center := self._center(chooser, values, order, left <= axes)) is not None:
             point, gain = self._step(chooser, values, center, center != order[0])
             typical, behind = np.median(values) - values.min(), values[center] - values[order[0]]
-            self.idle = self.idle + 1 if gain < max(SETTLED * typical, HOPELESS * behind) else 0
+            is_idle = gain < max(SETTLED * typical, HOPELESS * behind)
+            self.idle = self.idle + 1 if is_idle else 0
             if self.idle > 1:
                 self.finished, self.idle = [*self.finished, center], 0
             if point is not None and overview is not None and _is_worse(overview, point, chooser.done[center]):
                 return most_promising(chooser, overview, chooser.done[order], SAME)
-            if point is not None and not (overview and self.idle):
+            if point is not None and not (overview and is_idle):
                 return point
         return most_promising(chooser, overview or self._overview(chooser, values, order[0]), chooser.done[order])
 

@@ -27,6 +27,8 @@ from rbfga.network.posterior import Kernel, Sites
 GOALS = {"explore": 0, "minimize": 1, "maximize": -1}  # with the sign that makes each a minimum
 MOST_AXES = 200
 NOISY = 0.05  # of the target's spread: with more noise, single runs are no guide to a local step
+SURE = 2  # deviations past a limit, from which a run is taken to break it
+HOPELESS = 1e11  # the log score that such a run loses: more than any other can have
 BELIEVED_RUNS = 1000  # that stand behind the variance of a network that has none of its own
 
 
@@ -117,6 +119,10 @@ class Proposer:
             raise InputError(f"Name the target to {self.goal}: one of {', '.join(self.network.targets[:20])}.")
         self.output = (free or [0])[0] if self.target is None else output_of(self.network, self.target)
         self.sign, self.good = GOALS[self.goal] or 1, ~self.ledger.has_failed
+        needed = [*self.limits, *[self.output] * bool(GOALS[self.goal])]
+        is_complete = self.good & ~np.isnan(self.ledger.targets[:, needed]).any(axis=1)
+        if 2 * is_complete.sum() > self.good.sum():  # otherwise that output is simply measured on few runs
+            self.good = is_complete
         self.runs = self._points(self.ledger.matrix)
 
     def _points(self, matrix: np.ndarray) -> np.ndarray:
@@ -162,8 +168,12 @@ class Proposer:
         return np.square(slopes / (slopes.max() + 1e-300))
 
     def _log_chance(self, points: np.ndarray) -> np.ndarray:
-        """Of keeping the limits, squared: the best runs lie on a limit, and half of them would otherwise break it."""
+        """Of keeping the limits, squared: the best runs lie on a limit, and half of them would otherwise break it.
+
+        Runs that are sure to break one come after all others, and among themselves by how far they do.
+        """
         network, total = self.network, np.zeros(len(points))
+        assert network.errors is not None
         if network.coverage is not None and network.coverage.failures:
             total[is_in_failures(network.coverage, self._features(points))] = -np.inf
         if not self.limits:
@@ -172,7 +182,9 @@ class Proposer:
         for output, ends in self.limits.items():
             for end, side in zip(ends, (-1, 1), strict=True):
                 linked = network.link(np.array(end if network.link.is_identity else max(end, 1e-300)))
-                total += 2 * log_ndtr((side * (linked - mean[:, output]) / (std[:, output] + 1e-300)).clip(-1e4, 40))
+                room, doubt = side * (linked - mean[:, output]), std[:, output] + 1e-300
+                excess = (-room - SURE * doubt).clip(0) / network.errors.spread[output]
+                total += 2 * log_ndtr((room / doubt).clip(-SURE, 40)) - HOPELESS * (excess + (excess > 0))
         return total
 
     def _is_blind(self, done: np.ndarray) -> bool:
