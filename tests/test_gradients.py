@@ -86,6 +86,13 @@ def test_an_update_gets_noisy_targets_and_slopes_back():
     assert_allclose(values[0], (slopes[order][rows] * directions.T).sum(axis=1), atol=1e-6)
 
 
+def test_wrong_gradients_of_a_small_output_are_reported_beside_a_large_one():
+    X, y = table(30)
+    slopes = np.stack([1e6 * np.ones_like(X), -slopes_of_hills(X)], axis=1)
+    model = regressor().fit(X, np.c_[1e6 * X.sum(axis=1), y], gradients=slopes)
+    assert "the held-out error of 'y1' is" in str(model.plan_)
+
+
 def test_gradients_of_the_wrong_sign_are_reported():
     X, y = table(30)
     model = regressor().fit(X, y, gradients=slopes_of_hills(X) * [1, -1])

@@ -137,18 +137,24 @@ def findings(network: RBFNetwork, runs: Runs, fixed: Fixed, deadline: float | No
     misses = _misses(network.groups[0], network.link, network.sums(runs.columns), runs)
     if (miss := np.linalg.norm(misses) / np.sqrt(len(misses))) > NOISY:
         lines.append(f"Gradients: the fit misses them by {miss:.0%}. Unless they are noisy, check signs and units.")
-    if len(runs) < 2 * (2 * len(runs.inputs) + 3):  # the genes alone could make so few targets look well predicted
+    errors = np.atleast_1d(network.held_out_error or 0.0 if network.target_errors is None else network.target_errors)
+    # The genes alone could make few targets look well predicted. Then only a fit that loses to the mean is suspect.
+    has_rows = len(runs) >= 2 * (2 * (len(runs.inputs) - len(runs.circles)) + 3)
+    is_suspect = has_rows | (errors > runs.rms(runs.targets - runs.mean(runs.targets)[:, None]))
+    if not is_suspect.any():
         return lines
     with one_blas_thread(), np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
         rows = replace(runs.take(slice(CHECKED_ROWS)), slopes=None)
         form = Race(rows, replace(fixed, interpolates=False), deadline or np.inf).winner()
-        if form and SPOILED * (plain := solved(form, rows)).error < (network.held_out_error or 0):
+        if form and (losses := is_suspect * errors / ((plain := solved(form, rows)).errors + 1e-300)).max() > SPOILED:
+            output = losses.argmax()
             sums = plain.intercept[:, None] + plain.group.outputs(runs.columns)
             owners = network.encoding.owners[np.abs(slopes.directions).argmax(axis=0)]
-            worst = np.bincount(owners, np.square(_misses(plain.group, plain.link, sums, runs)).sum(axis=0)).argmax()
+            worst = np.bincount(owners, np.square(_misses(plain.group, plain.link, sums, runs)[output])).argmax()
             lines.append(
-                f"Gradients: the held-out error is {plain.error:.3g} without them, and {network.held_out_error:.3g} "
-                f"with them; check signs and units, above all along {network.inputs[worst]!r}."
+                f"Gradients: the held-out error of {network.targets[output]!r} is {plain.errors[output]:.3g} without "
+                f"them, and {errors[output]:.3g} with them; check signs and units, above all along "
+                f"{network.inputs[worst]!r}."
             )
     return lines
 
