@@ -27,9 +27,21 @@ from rbfga.tables import match, read_table, write_table
 
 RUNS_AN_INPUT = 20
 INSET = 0.1  # the first runs keep this far from the bounds, where solvers fail most and optima are rarest
-FEWEST_TRIES = 10  # before it is believed that every run fails
+FEWEST_TRIES = 10  # failures in a row, before it is believed that the function itself is broken
 VALUE, ERROR = "value", "error"
-SPENT, EXHAUSTED, ALL_FAILED, INTERRUPTED = range(4)
+GO_ON = "To go on, pass this result's history, or the same log."
+SPENT, EXHAUSTED, ALL_FAILED, INTERRUPTED, BROKE_DOWN = range(5)
+
+
+def _patience(inputs: int) -> int:
+    return max(FEWEST_TRIES, 2 * first_runs(inputs))
+
+
+def _in_outage(values: np.ndarray, inputs: int) -> np.ndarray:
+    """The runs of a long streak of failures. A licence or a bug is the likelier cause, so they tell nothing."""
+    has_failed = np.isnan(values)
+    streaks = np.cumsum(~has_failed)
+    return has_failed & (np.bincount(streaks, has_failed)[streaks] >= _patience(inputs))
 
 
 class Result(OptimizeResult):
@@ -43,7 +55,7 @@ class Result(OptimizeResult):
         if good.any():
             X = X if history.attrs["is_named"] else X.to_numpy(float)
             model = RBFRegressor(loss="squared", random_state=0).fit(X[good], history[VALUE][good])
-            model.mark_failed(X[~good])
+            model.mark_failed(X[~good & ~_in_outage(history[VALUE].to_numpy(), X.shape[1])])
         return self.setdefault(key, model)
 
 
@@ -61,7 +73,7 @@ def minimize(
 
     `bounds` has, for each input: (low, high), a `range` of whole numbers, a set of values, or a list of categories.
     The function takes an array; or a dict, if `bounds` is one. If it raises or gives no finite number, that run has
-    failed and its region is avoided. `x0` is tried first, in place of the middle.
+    failed and its region is avoided; after a long streak of failures it stops. `x0` is tried in place of the middle.
 
     Every run goes at once to the table `log`. The runs that are there already, or in an earlier result's `history`,
     count toward the budget and are not made again. Ctrl-C ends the search and returns what it has.
@@ -130,25 +142,26 @@ class _Loop:
     def run(self, budget: int, start: np.ndarray, rng: np.random.Generator) -> int:
         space, seeker, opening = self.space, Seeker(), first_runs(len(self.names))
         design = space.latin(opening - 1, rng)
-        planned = [start, *space.rows(space.allowed(INSET + (1 - 2 * INSET) * design))][len(self.runs) :]
-        patience = len(self.runs) + max(FEWEST_TRIES, 2 * opening)
-        while len(self.runs) < budget:
+        excused, earlier = np.flatnonzero(_in_outage(self._values(), len(self.names))), len(self.runs)
+        planned = [start, *space.rows(space.allowed(INSET + (1 - 2 * INSET) * design))][earlier - len(excused) :]
+        while not _in_outage(self._values()[earlier:], len(self.names)).any():
             points, values = space.points(self._rows()), self._values()
-            good = ~np.isnan(values)
-            if len(values) >= patience and not good.any():
-                break
+            if (left := budget + len(excused) - len(values)) <= 0:
+                return SPENT
+            good, failed = ~np.isnan(values), np.isnan(values)
+            failed[excused] = not good.any()  # until a run succeeds, they do say where not to look
             if planned:
                 if space.gaps(space.points((row := planned.pop(0))[None]), points)[0] > SAME:
                     self._evaluate(row)
                 continue
-            chooser, point = Chooser(space, rng, points[good], points[~good], points[:0]), None
+            chooser, point = Chooser(space, rng, points[good], points[failed], points[:0]), None
             with one_blas_thread(), np.errstate(all="ignore"):
                 if good.sum() > 1:
-                    point = seeker.next(chooser, values[good], space.contains(chooser.done), budget - len(values))
+                    point = seeker.next(chooser, values[good], space.contains(chooser.done), left)
                 if point is None and (point := chooser.emptiest()) is None:
                     return EXHAUSTED
             self._evaluate(space.rows(point[None])[0])
-        return SPENT
+        return BROKE_DOWN
 
     def _argument(self, row: np.ndarray) -> Any:
         pairs = zip(self.space.inputs, row, strict=True)
@@ -193,10 +206,11 @@ class _Loop:
         message = {
             SPENT: f"The budget is spent, after {count} run(s).",
             EXHAUSTED: f"All {count} run(s) within the bounds have been made.",
-            ALL_FAILED: "Stopped, since every run failed.",
-            INTERRUPTED: f"Interrupted after {count} run(s). To go on, pass this result's history, or the same log.",
+            ALL_FAILED: "Stopped, since every run failed. Mend the function, and start afresh or raise the budget.",
+            BROKE_DOWN: f"Stopped after {count} run(s), since the last {_patience(len(self.names))} failed. {GO_ON}",
+            INTERRUPTED: f"Interrupted after {count} run(s). {GO_ON}",
         }[status] + (f" {len(failures)} failed; the last: {failures[-1]}" if failures else "")
-        if status == ALL_FAILED:
+        if status in (ALL_FAILED, BROKE_DOWN):
             warnings.warn(message, RuntimeWarning, stacklevel=3)
         values = np.where(self.space.contains(self.space.points(rows)), values, np.nan) if count else values
         best = None if np.isnan(values).all() else int(np.nanargmin(values))
@@ -204,7 +218,7 @@ class _Loop:
             x=np.full(len(self.names), np.nan) if best is None else self._argument(rows[best]),
             fun=math.nan if best is None else float(values[best]),
             nfev=count,
-            success=best is not None and status != INTERRUPTED,
+            success=best is not None and status in (SPENT, EXHAUSTED),
             status=status,
             message=message,
             history=self._history(),

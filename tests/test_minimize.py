@@ -64,6 +64,40 @@ def test_it_stops_when_every_run_fails():
     assert not result.success and result.nfev == 10 and result.model is None
 
 
+def test_an_outage_stops_it_and_costs_no_budget():
+    calls = []
+
+    def licensed(x):
+        calls.append(x)
+        if 8 < len(calls) <= 18:
+            raise OSError("no licence")
+        return bowl(x)
+
+    with pytest.warns(RuntimeWarning, match="the last 10 failed.*no licence"):
+        first = minimize(licensed, SQUARE, budget=25, random_state=0)
+    assert not first.success and first.nfev == 18 and first.fun == min(map(bowl, calls[:8]))
+    second = minimize(licensed, SQUARE, budget=25, history=first.history, random_state=0)
+    assert second.success and second.history["value"].count() == 25 and second.fun < 1e-4
+    assert second.model.network_.coverage.failures == 0
+
+
+def branin(x):
+    a, b = x[0], x[1]
+    return (b - 5.1 * a**2 / (4 * np.pi**2) + 5 * a / np.pi - 6) ** 2 + 10 * (1 - 1 / (8 * np.pi)) * np.cos(a) + 10
+
+
+def test_the_final_model_is_not_flattered_by_the_crowd_at_the_optimum():
+    everywhere = np.random.default_rng(0).uniform([-5, 0], [10, 15], (500, 2))
+    truth, covered = branin(everywhere.T), []
+    for seed in range(5):
+        result = minimize(branin, [(-5, 10), (0, 15)], random_state=seed)
+        low, high = result.model.predict_interval(everywhere, 0.9)
+        covered.append(np.mean((low <= truth) & (truth <= high)))
+        assert np.sqrt(np.mean((result.model.predict(everywhere) - truth) ** 2)) < 5 * result.model.held_out_error_
+        assert result.model.predict([result.x]) == pytest.approx(result.fun, abs=0.05)
+    assert min(covered) > 0.6 and np.mean(covered) > 0.85
+
+
 @pytest.mark.parametrize("stop", [KeyboardInterrupt, SystemExit])
 def test_an_interrupted_search_keeps_its_runs_and_goes_on(stop):
     calls = []
