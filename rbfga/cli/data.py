@@ -1,6 +1,6 @@
 """Loading DATA, which is a file or a built-in problem. This imports pandas, so commands import it as they run."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -64,21 +64,39 @@ def load_dataset(
 
 
 def dataset_of(
-    table: Table, columns: Columns, groups: str | None = None, gradients: Sequence[str] = (), partial_rows: bool = False
+    table: Table,
+    columns: Columns,
+    groups: str | None = None,
+    gradients: Sequence[str] = (),
+    partial_rows: bool = False,
+    left_out: Mapping[str, str] | None = None,
 ) -> Dataset:
+    unwanted = _derivatives_of_ignored(table, columns.ignore or (), gradients)
     dataset = select(
         table,
         columns.target or (),
-        columns.ignore or (),
+        [*(columns.ignore or ()), *unwanted],
         columns.task,
         categorical=columns.categorical or (),
         keep=columns.keep or (),
         groups=groups,
-        gradients=gradients,
+        gradients=[column.name for column in table.find_all(gradients) if column.name not in unwanted],
         partial_rows=partial_rows,
+        left_out=left_out,
     )
     note(dataset.summary())
     return dataset
+
+
+def _derivatives_of_ignored(table: Table, ignore: Sequence[str], gradients: Sequence[str]) -> list[str]:
+    """Those of the `gradients` whose names say that they are of an ignored column, or along one."""
+    if not ignore or not gradients:
+        return []
+    from rbfga.estimators.gradients import meant
+
+    ignored, labels = ([column.name for column in table.find_all(names)] for names in (ignore, gradients))
+    names = [name for name in table.names if name not in labels]
+    return [label for label in labels if set(meant(label, names, names) or ()) & set(ignored)]
 
 
 def _columns_of(network: RBFNetwork, table: Table, given: Columns, gradients: Sequence[str]) -> Columns:

@@ -84,6 +84,29 @@ class Reading:
     encoding: Annotated[str | None, _file_option(metavar="NAME", help="Such as utf-8 or cp1252.")] = None
 
 
+def _repeatable(metavar: str, help: str) -> Any:
+    return Option(metavar=metavar, help=f"{help} Repeatable.")
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What `suggest` is asked for."""
+
+    runs: Annotated[int, Option(metavar="N", min=1, help="How many runs.")] = 1
+    goal: Annotated[
+        str, Option("--goal", metavar="GOAL", help="explore, to improve the model; or minimize or maximize the target.")
+    ] = "explore"
+    bounds: Annotated[
+        list[str] | None, _repeatable("INPUT=RANGE", "speed=1:9, size=2,4,8 or alloy=steel,brass; else as in DATA.")
+    ] = None
+    whole: Annotated[list[str] | None, _repeatable("INPUT", "An input that takes whole numbers only.")] = None
+    limit: Annotated[list[str] | None, _repeatable("RULE", "For a result: 'stress<=200' or '50<=stress<=200'.")] = None
+    pending: Annotated[
+        Path | None, Option(metavar="FILE", help="Runs under way. With DATA itself, all rows without a result are.")
+    ] = None
+    gradient: Annotated[list[str] | None, _repeatable("COLUMN", "Columns of derivatives, as for fit.")] = None
+
+
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Let a command take a dataclass, such as `Reading`, as one parameter. Typer sees its fields as options."""
     groups: dict[str, type] = {}

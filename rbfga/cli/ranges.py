@@ -13,9 +13,10 @@ from rbfga.errors import InputError
 from rbfga.network.notation import Notation
 from rbfga.tables import Table
 from rbfga.tables.continuing import number_like, spelled
-from rbfga.tables.values import key
+from rbfga.tables.values import Column, is_quantity, key
 
 DIGITS = 4  # beyond the first of an input's range: as many as anyone types into a solver
+SHOWN_DIGITS = 6
 MINUTE = {"date": 1 / 1440, "time": 1 / 60}
 
 
@@ -28,20 +29,39 @@ def named_bounds(options: Sequence[str]) -> dict[str, str]:
 
 
 def named_limits(options: Sequence[str]) -> list[tuple[str, bool, str]]:
-    """An output, whether the limit is an upper one, and its value."""
-    found = [re.fullmatch(r"(.*\S)\s*([<>])=?\s*([^<>=]+)", option.strip()) for option in options]
-    if None in found:
-        raise InputError(f"--limit takes 'stress<=200' or 'life>=1e6', in quotes, not {options[found.index(None)]!r}.")
-    return [(parts[1], parts[2] == "<", parts[3]) for parts in found if parts]
+    """Outputs as `Table.find_all` takes them, whether the limit is an upper one, and its value."""
+    return [limit for option in options for limit in _limits_in(option)]
+
+
+def _limits_in(option: str) -> list[tuple[str, bool, str]]:
+    rule = option.strip().replace("≤", "<=").replace("≥", ">=")
+    if parts := re.fullmatch(r"(.*\S)\s*([<>])=?\s*([^<>=]+)", rule):
+        left, sign, right = parts.groups()
+        outer = re.fullmatch(r"([^<>=]*[^<>=\s])\s*([<>])=?\s*(.+)", left)
+        if outer is None or not is_quantity([outer[1]])[0]:  # a name may hold a sign too
+            is_reversed = is_quantity([left, right]).tolist() == [True, False]
+            return [(right, sign == ">", left) if is_reversed else (left, sign == "<", right)]
+        if outer[2] == sign:
+            return [(outer[3], sign == ">", outer[1]), (outer[3], sign == "<", right)]
+    raise InputError(f"--limit takes 'stress<=200', 'life>=1e6' or '50<=stress<=200', in quotes, not {option!r}.")
 
 
 def limits_for(options: Sequence[str], table: Table, notations: Mapping[str, Notation]) -> dict[str, list[float]]:
+    """Where rules overlap, all of them hold."""
     limits: dict[str, list[float]] = {}
-    for name, is_upper, text in named_limits(options):
-        column = table.find(name)
-        ends = limits.setdefault(column.name, [-math.inf, math.inf])
-        ends[is_upper] = number_like(text, column, notations.get(column.name, Notation()))
+    for reference, is_upper, text in named_limits(options):
+        for column in table.find_all([reference]):
+            ends = limits.setdefault(column.name, [-math.inf, math.inf])
+            value = _limit_value(text, column, notations.get(column.name, Notation()))
+            ends[is_upper] = (min if is_upper else max)(ends[is_upper], value)
     return limits
+
+
+def _limit_value(text: str, column: Column, notation: Notation) -> float:
+    try:
+        return number_like(text, column, notation)
+    except InputError as error:
+        raise InputError(f"--limit on {column.name!r}: {error}") from error
 
 
 def input_for(name: str, text: str | None, usual: Input | None, table: Table, notation: Notation, whole: bool) -> Input:
@@ -81,10 +101,20 @@ def _given(text: str, name: str, usual: Input | None, table: Table, notation: No
     return [int(number) if is_plain and number.is_integer() else number for number in numbers]
 
 
+def readable(values: Sequence[float], column: Column, notation: Notation, span: float) -> list[str]:
+    """With a few digits of each value, or of the `span` that they vary over if that is less."""
+
+    def rounded(value: float) -> float:
+        size = min(abs(value), span or math.inf)
+        return round(value, max(0, SHOWN_DIGITS - 1 - math.floor(math.log10(size)))) if size else value
+
+    return spelled(np.array(list(map(rounded, values)) if notation.kind == "number" else values), column, notation)
+
+
 def described(one: Input, table: Table, notation: Notation) -> str:
     if one.is_category:
         return f"{one.name!r} one of {', '.join(one.levels[:12])}{', ...' * (len(one.levels) > 12)}"
-    values = spelled(np.array(one.levels or (one.low, one.high)), table.find(one.name), notation)
+    values = readable(one.levels or (one.low, one.high), table.find(one.name), notation, one.high - one.low)
     if one.levels or one.low == one.high:
         return f"{one.name!r} {' or '.join(dict.fromkeys(values))}"
     return f"{one.name!r} {values[0]} to {values[1]}" + " in whole numbers" * (

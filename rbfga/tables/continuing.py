@@ -1,5 +1,6 @@
 """New rows for a table, in its own columns and notation, so that they can be pasted below the old ones."""
 
+import codecs
 import csv
 import io
 import re
@@ -14,6 +15,7 @@ import pyarrow as pa
 
 from rbfga.errors import InputError
 from rbfga.network.notation import Notation, as_kind
+from rbfga.tables.identifiers import Numbering
 from rbfga.tables.layout import row_cells
 from rbfga.tables.sources import read_grid
 from rbfga.tables.table import Table
@@ -55,13 +57,13 @@ def number_like(text: str, column: Column | None, notation: Notation) -> float:
 
 
 def continued(table: Table, runs: pd.DataFrame, notations: Mapping[str, Notation], as_text: bool) -> pd.DataFrame:
-    """`runs` has numbers or categories for some columns. A count of the rows goes on, and the other cells are empty."""
+    """`runs` has numbers, categories or labels for some columns. The other cells are empty."""
     cells: dict[str, Any] = {}
     for column in table.columns:
         if column.name not in runs:
-            cells[column.name] = _counted_on(column, len(runs))
+            cells[column.name] = [None] * len(runs)
         elif column.name not in notations:
-            cells[column.name] = [inert(text) if as_text else text for text in runs[column.name]]
+            cells[column.name] = [inert(str(cell)) if as_text else cell for cell in runs[column.name]]
         elif as_text:
             cells[column.name] = spelled(runs[column.name].to_numpy(float), column, notations[column.name])
         else:
@@ -69,10 +71,12 @@ def continued(table: Table, runs: pd.DataFrame, notations: Mapping[str, Notation
     return pd.DataFrame(cells)
 
 
-def _counted_on(column: Column, count: int) -> list[Any]:
-    old = [text for text in column.cells.cast(pa.string()).to_pylist() if text] if column.position == 1 else []
-    counts = len(old) > 2 and old[0] in ("0", "1") and old == [str(int(old[0]) + at) for at in range(len(old))]
-    return [int(old[-1]) + 1 + at if counts else None for at in range(count)]
+def next_numbers(column: Column, table: Table, queue: Table | None, count: int) -> list[int | str]:
+    """Run numbers past the greatest in the table's column, or in its namesake among the runs that are queued."""
+    namesake = queue.named(column.name) if queue else None
+    used = [found for one in (column, namesake) if one and (found := Numbering.of(one)) and found.numbers]
+    last = max((max(one.numbers) for one in used), default=np.count_nonzero(~table.blank))
+    return [(used[0] if used else Numbering(())).label(int(last) + 1 + at) for at in range(count)]
 
 
 def spelled(values: np.ndarray, column: Column, notation: Notation) -> list[str]:
@@ -100,24 +104,26 @@ def as_lines(table: Table, cells: pd.DataFrame, separator: str, header: bool = T
     writer = csv.writer(text := io.StringIO(), delimiter=separator, lineterminator=end)
     if header and table.has_header:
         writer.writerow(inert(column.heading) for column in table.columns)
-    writer.writerows(cells.itertuples(index=False))
+    gap = "NA" if separator == " " else ""  # a run of spaces is one separator
+    writer.writerows([gap if pd.isna(cell) else cell for cell in row] for row in cells.itertuples(index=False))
     return text.getvalue()
 
 
 def appendix(path: Path, table: Table, cells: pd.DataFrame, encoding: str | None) -> bytes:
     """The bytes that add these rows to the table's own file."""
     old = path.read_bytes()
-    if not old.strip():
-        return as_lines(table, cells, ",").encode()
+    is_new = not old.removeprefix(codecs.BOM_UTF8).strip()
     has_footer = any("below the table" in note for note in table.notes)
     if has_footer or b"\0" in old or not table.separator:
         raise InputError(
             f"Rows can be appended only to plain text that ends with its table, and {path} is not. Use --out."
         )
     end = "\r\n" if b"\r\n" in old else "\n"
-    text = end * (not old.endswith((b"\n", b"\r"))) + as_lines(table, cells, table.separator, False, end)
+    text = end * (not is_new and not old.endswith((b"\n", b"\r"))) + as_lines(
+        table, cells, table.separator, is_new, end
+    )
     encoding = encoding or ("utf-8" if old.decode(errors="replace").encode() == old else "cp1252")
     try:
-        return text.encode(encoding.removesuffix("-sig"))
-    except UnicodeError as error:
+        return text.encode(encoding.removesuffix("-sig") if old else encoding)
+    except (UnicodeError, LookupError) as error:
         raise InputError(f"The new rows cannot be written in {encoding}. Give --encoding, or use --out.") from error

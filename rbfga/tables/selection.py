@@ -1,7 +1,7 @@
 """Choosing a table's inputs and targets for a fit."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,14 +9,9 @@ import pandas as pd
 
 from rbfga.errors import InputError
 from rbfga.network.notation import Notation, attach
+from rbfga.tables.identifiers import has_index_name, why_no_input
 from rbfga.tables.table import Table, is_empty
-from rbfga.tables.values import NO_NUMBER, Column, key
-
-_IDENTIFIER = re.compile(r"(.*[ .-])?(id|idx|uuid)|row ?(names?|id|num|number)?|#|n[°o]\.?|nr\.?|s\.? ?no\.?|serial.*")
-_COUNTER = re.compile(
-    r"(.*\b)?(index|no|nr|num|number|#)\.?|(sample|run|user|case|test)id|sample|specimen|run|obs|observation|case|record|item|test|trial|entry"
-    r"|experiment|subject|patient|participant|order|line|sn|key"
-)
+from rbfga.tables.values import NO_NUMBER, Column
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,18 +36,18 @@ class Dataset:
         """A few lines on what was understood. Names are quoted, with control characters escaped."""
         task = f"classification, {self.y.nunique()} classes" if self.task == "classification" else self.task
         lines = [
-            f"{len(self.X):,} rows, {self.X.shape[1]} input(s): {_listing(list(map(repr, self.X)))}",
-            f"Target: {_listing(list(map(repr, self.targets)))} ({task})",
+            f"{len(self.X):,} rows, {self.X.shape[1]} input(s): {listing(list(map(repr, self.X)))}",
+            f"Target: {listing(list(map(repr, self.targets)))} ({task})",
         ]
         categories = [f"{name!r} ({values.nunique()})" for name, values in self.X.items() if values.dtype != float]
         missing = [f"{count:,} in {name!r}" for name, count in self.X.isna().sum().items() if count]
         parts = {"Categories": categories, "Missing cells, to be filled": missing}
-        lines += [f"{label}: {_listing(items)}" for label, items in parts.items() if items]
+        lines += [f"{label}: {listing(items)}" for label, items in parts.items() if items]
         return "\n".join(lines + self.notes)
 
 
-def _listing(items: list[str], most: int = 12) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
+def listing(items: list[str], most: int = 12, separator: str = ", ") -> str:
+    return separator.join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
 
 
 def select(
@@ -66,12 +61,14 @@ def select(
     groups: str | int | None = None,
     gradients: Sequence[str | int] = (),
     partial_rows: bool = False,
+    left_out: Mapping[str, str] | None = None,
 ) -> Dataset:
     """Split a table into inputs and targets, given as `Table.find_all` takes them; the default is the last column.
 
     Empty columns, row indices and identifiers are dropped, unless they are in `keep` or `categorical`.
     The column `groups` is no input either: it tells which rows belong together. Nor are the `gradients`.
-    With `partial_rows`, a row is kept if it has some of several targets.
+    With `partial_rows`, a row is kept if it has some of several targets. `left_out` has a reason for each further
+    column to drop.
     """
     if task not in ("auto", "regression", "classification"):
         raise InputError(f"--task takes auto, regression or classification, not {task!r}.")
@@ -102,19 +99,22 @@ def select(
     candidates = [column for column in columns if column.name not in chosen]
     inputs, dropped = {}, [f"{name!r} (ignored)" for name in ignored]
     for column in candidates:
+        if left_out and column.name in left_out:
+            dropped.append(f"{column.name!r} ({left_out[column.name]})")
+            continue
         values = column.categories(notes) if column.name in textual else _convert(column, notes, written)
         reason = "empty" if values.isna().all() else None
         if not reason and column.name not in kept | textual:
-            reason = _why_no_input(column, values[~table.blank], table.has_header, column is columns[0], candidates)
+            reason = why_no_input(column, values[~table.blank], table.has_header, column is columns[0], candidates)
         if reason:
             dropped.append(f"{column.name!r} ({reason})")
         else:
             # As plain text, codes such as 3 and 4 would pass for numbers.
             inputs[column.name] = values.astype("category") if column.name in textual else values
     if dropped:
-        notes.append(f"Dropped: {_listing(dropped)}")
+        notes.append(f"Dropped: {listing(dropped)}")
     if not inputs:
-        raise InputError(f"No input is left after dropping {_listing(dropped)}. Name one with --keep.")
+        raise InputError(f"No input is left after dropping {listing(dropped)}. Name one with --keep.")
 
     X, labelled = pd.DataFrame(inputs, copy=False), (y.count(axis=1) >= (1 if partial_rows else y.shape[1])).to_numpy()
     if partial_rows and (gaps := int(y[labelled].isna().sum().sum())):
@@ -122,9 +122,9 @@ def select(
     remedy = "To mark a derivative that is not known, empty the cell."
     slopes = pd.DataFrame({name: _convert(column, notes, {}, remedy) for name, column in derivatives.items()})
     if not labelled.any():
-        raise InputError(f"No row has a value for the target {_listing(list(map(repr, y)))}. Choose it with --target.")
-    left_out = {"row(s) without a target": ~labelled & ~table.blank, "empty row(s)": table.blank}
-    notes += [f"Left out {rows.sum():,} {what}." for what, rows in left_out.items() if rows.any()]
+        raise InputError(f"No row has a value for the target {listing(list(map(repr, y)))}. Choose it with --target.")
+    skipped = {"row(s) without a target": ~labelled & ~table.blank, "empty row(s)": table.blank}
+    notes += [f"Left out {rows.sum():,} {what}." for what, rows in skipped.items() if rows.any()]
     failed = X[y.isna().all(axis=1) & X.notna().any(axis=1)]
     X, y = (frame if labelled.all() else frame[labelled].reset_index(drop=True) for frame in (X, y))
     target = y.iloc[:, 0] if y.shape[1] == 1 else y
@@ -184,26 +184,5 @@ def _labels(labels: pd.Series) -> pd.Series:
 
 
 def _is_trailing_index(column: Column, table: Table) -> bool:
-    """pandas stores its index last in Parquet, and some exports end with an id."""
-    suspect = table.has_header and (not column.heading or _IDENTIFIER.fullmatch(key(column.name)))
-    return bool(suspect and _why_no_input(column, _convert(column, [], {})[~table.blank], True, False, []))
-
-
-def _why_no_input(column: Column, values: pd.Series, header: bool, first: bool, inputs: list[Column]) -> str | None:
-    """Regular spacing alone does not make an index: a column is also judged by its name, or by having none."""
-    if values.dtype != float:
-        kinds = values.nunique()
-        return "identifier" if kinds > max(20, 0.9 * values.count()) or kinds == len(values) > 5 else None
-    numbers = values.dropna().to_numpy()
-    name = key(re.sub("(?<=[a-z])(?=I[Dd]$)", " ", column.name))
-    labelled = _IDENTIFIER.fullmatch(name) if column.heading else header
-    suspect = _COUNTER.fullmatch(name) if column.heading else first
-    if not (labelled or suspect) or (numbers % 1).any():
-        return None
-    distinct = np.unique(numbers)
-    if labelled:  # filtered, shuffled and joined frames have gaps and repeats in their index
-        index = (first and not column.heading) or len(distinct) > 0.9 * len(numbers)
-    else:
-        counts = len(numbers) > 2 and distinct[-1] - distinct[0] + 1 == len(distinct) == len(numbers)
-        index = counts and distinct[0] in (0, 1) and len(inputs) > 1
-    return "row index; --keep makes it an input" if index else None
+    suspect = table.has_header and has_index_name(column)
+    return bool(suspect and why_no_input(column, _convert(column, [], {})[~table.blank], True, False, []))

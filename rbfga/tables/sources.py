@@ -144,12 +144,12 @@ def _read_text(data: bytes, separator: str | None, encoding: str | None) -> Grid
     if not data or data.isspace():
         raise InputError("The file is empty. Export the data again.")
     try:
-        return _parse(data, _separator(separator) if separator else _sniff(_sample(data)))
+        return _parse(data, named_separator(separator) if separator else _sniff(_sample(data)))
     except (csv.Error, pa.ArrowInvalid) as error:
         raise InputError(f"Cannot split the file into cells ({error}). Check its quotes, or --separator.") from error
 
 
-def _separator(given: str) -> str:
+def named_separator(given: str) -> str:
     separator = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}.get(given.lower(), given)
     if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
         raise InputError(f"--separator takes one character, 'tab' or 'space', not {given!r}.")

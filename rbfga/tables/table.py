@@ -94,6 +94,11 @@ def _filled(cells: pa.ChunkedArray) -> np.ndarray:
     return np.asarray(pc.fill_null(pc.not_equal(cells, ""), False) if cells.type == pa.string() else cells.is_valid())
 
 
+def check_decimal(decimal: str | None) -> None:
+    if decimal not in (None, ".", ","):
+        raise InputError(f"--decimal takes '.' or ',', not {decimal!r}.")
+
+
 def read_table(
     path: PathLike,
     *,
@@ -111,8 +116,7 @@ def read_table(
     `known_names`, such as a model's inputs, identify the header of a file that is too short to show it.
     `every_row` is for rows to predict, of which none is skipped as a total.
     """
-    if decimal not in (None, ".", ","):
-        raise InputError(f"--decimal takes '.' or ',', not {decimal!r}.")
+    check_decimal(decimal)
     grid = read_grid(Path(path), separator, sheet, encoding)
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         cells = pa.table(list(pool.map(_trim, grid.cells.columns)), grid.cells.column_names)
