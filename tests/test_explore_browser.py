@@ -65,6 +65,20 @@ def test_every_output_is_shown_and_can_be_plotted(visit):
     expect(tab.locator("#prediction .plotted span")).to_have_text(["c"])
 
 
+def test_the_error_and_relevance_are_those_of_the_plotted_output(visit):
+    pooled = replace(SMALL_NETWORKS["two outputs"], held_out_error=8330.0, input_relevance=np.array([0.4, 0.6]))
+    own = {"target_errors": np.array([0.039, 11800]), "target_relevance": np.array([[0.9, 0.1], [0.25, 0.75]])}
+    tab = visit(replace(pooled, **own))
+    expect(tab.locator("#facts")).to_contain_text("held-out RMSE 0.039 for a")
+    expect(tab.locator("#inputs small")).to_have_text(["relevance 90%", "relevance 10%"])
+    tab.locator("#output").select_option(label="b")
+    expect(tab.locator("#facts")).to_contain_text("held-out RMSE 11800 for b")
+    expect(tab.locator("#inputs small")).to_have_text(["relevance 25%", "relevance 75%"])
+    tab = visit(replace(pooled, target_errors=None, target_relevance=None))
+    expect(tab.locator("#facts")).to_contain_text("held-out RMSE 8330 over all outputs")
+    expect(tab.locator("#inputs small").first).to_have_text("relevance 40% over all outputs")
+
+
 def test_many_inputs_come_most_relevant_first(visit):
     network = random_network(numbers(30))
     tab = visit(network)

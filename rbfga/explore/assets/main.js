@@ -11,8 +11,10 @@ function describeModel() {
   if (tail) facts.push(`${tail} tail`);
   if (link !== "identity") facts.push(`${link} link`);
   if (classes) facts.push(`${classes.length} classes`);
-  if (content.heldOutError !== null)
-    facts.push(`held-out ${classes ? "error" : "RMSE"} ${errorText(content.heldOutError)}`);
+  if (content.targetErrors)
+    facts.push(`held-out RMSE ${errorText(content.targetErrors[state.output])} for ${targetNames[state.output]}`);
+  else if (content.heldOutError !== null)
+    facts.push(`held-out ${classes ? "error" : "RMSE"} ${errorText(content.heldOutError)}${OVER_ALL}`);
   if (rows.length)
     facts.push(
       (rows.length < content.totalRows ? `${rows.length.toLocaleString("en")} of ` : "") +
@@ -31,6 +33,7 @@ const redrawAll = oncePerFrame(drawAll);
 byId("output-choice").hidden = classes !== null || targetNames.length === 1;
 fillSelect(byId("output"), targetNames, 0).oninput = (event) => {
   state.output = Number(event.target.value);
+  describeModel();
   redrawAll();
 };
 addEventListener("resize", redrawAll);

@@ -6,6 +6,9 @@ const { columns, classes, targets: targetNames } = content.network;
 const { features, view, activation, softmax, bounds, isOutside } = createPredictor(content.network).steps;
 const rows = content.rows.map((row) => row.map((code) => code ?? NaN));
 
+/** Said of a pooled figure, where the model file has none for each output. */
+const OVER_ALL = targetNames.length > 1 ? " over all outputs" : "";
+
 /** What the playground fits: the data, or else the saved model's own answers. */
 const goal = content.surface ?? { rows, targets: content.targets };
 

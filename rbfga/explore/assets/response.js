@@ -60,12 +60,11 @@ function inputCard(axis, changed) {
   };
   const setter = setterFor(axis, set, changed);
   const missing = element("input", { type: "checkbox", oninput: () => set(missing.checked ? NaN : lastKnown) });
-  const share = content.relevance[axis.index];
+  const relevance = element("small", {});
   const canvas = element("canvas", { role: "img", ariaLabel: `The response to ${axis.name}` });
   const heading = element("div", { className: "bar" }, element("h3", {}, axis.name));
   if (axis.kind === "time") heading.append(element("small", {}, "in hours"));
-  if (share !== undefined && axes.length > 1)
-    heading.append(element("small", {}, `relevance ${Math.round(100 * share)}%`));
+  if (content.relevance.length > 1) heading.append(relevance);
   if (axis.had_gaps) heading.append(element("label", {}, missing, " missing"));
   const parts = [
     element("div", { className: "curve" }, canvas),
@@ -74,6 +73,8 @@ function inputCard(axis, changed) {
   byId("inputs").append(element("div", { className: "card" }, heading, ...parts));
 
   function draw(samples, interval, up, answer) {
+    const own = content.targetRelevance?.[state.output];
+    relevance.textContent = `relevance ${Math.round(100 * (own ?? content.relevance)[axis.index])}%${own ? "" : OVER_ALL}`;
     const value = state.point[axis.index];
     missing.checked = Number.isNaN(value);
     for (const control of setter.controls) control.disabled = missing.checked;
