@@ -30,8 +30,12 @@ def test_a_curve_with_gaps_is_fitted_and_scored(rbfga):
     assert found["rmse"] == pytest.approx(metrics.mean_squared_error(rows.y1, network.predict(rows)[:, 1]) ** 0.5)
     assert found["r2"] == pytest.approx(metrics.r2_score(rows.y1, network.predict(rows)[:, 1]))
     assert "In 90% interval" in rbfga("score", "model.json", "test.csv").out
-    frame.drop(columns="y2").to_csv("short.csv", index=False)
-    assert rbfga("score", "model.json", "short.csv").refused("'y2'")
+    frame[40:].drop(columns="y0").to_csv("short.csv", index=False)
+    short = rbfga("score", "model.json", "short.csv", "--json", "--interval", 0.5)
+    scored = json.loads(short.out)["targets"]
+    assert list(scored) == ["y1", "y2"] and scored["y1"] == pytest.approx(found) and "'y0'" in short.err
+    frame[["a", "b"]].to_csv("bare.csv", index=False)
+    assert rbfga("score", "model.json", "bare.csv").refused("'y0'")
 
 
 def test_a_classifier_is_scored(rbfga):

@@ -178,14 +178,29 @@ def named_gradients(dataset: Dataset) -> pd.DataFrame | None:
     return frame.set_axis(names, axis=1)
 
 
+def _absent_targets(table: Table, network: RBFNetwork) -> list[str]:
+    """Empty unless the table names the inputs and some target: others are matched by position, or refused."""
+    names = {*network.inputs, *network.targets}
+    found = {name: table.named(name) for name in names}
+    # With targets t and T, the file's T does not stand in for both.
+    present = {name for name, column in found.items() if column and (column.name == name or column.name not in names)}
+    if not table.has_header or not present > set(network.inputs):
+        return []
+    return [name for name in network.targets if name not in present]
+
+
 def load_examples(
-    source: str, reading: Reading, network: RBFNetwork, to_test: bool = False
+    source: str, reading: Reading, network: RBFNetwork, to_test: bool = False, some_targets: bool = False
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """The rows of DATA that have a target, as the network takes them. `to_test` takes a problem's test rows."""
+    """The rows of DATA that have a target, as the network takes them. `to_test` takes a problem's test rows.
+
+    With `some_targets`, a target that the file lacks is NaN throughout.
+    """
     table = load_table(source, reading, network.inputs, to_test and builtin_problem(source) is not None)
-    classes, names = _classes(network), [*network.inputs, *network.targets]
+    absent = _absent_targets(table, network) if some_targets else []
+    classes, names = _classes(network), [name for name in (*network.inputs, *network.targets) if name not in absent]
     frame = match(table, names, _levels(network) | classes, named=network.encoding.named, notations=_notations(network))
-    frame = frame.dropna(subset=list(network.targets), how="all")
+    frame = frame.assign(**dict.fromkeys(absent, np.nan)).dropna(subset=list(network.targets), how="all")
     for line in table.notes:
         note(line)
     if frame.empty:

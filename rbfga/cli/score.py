@@ -26,11 +26,15 @@ def score(
     from rbfga.cli.data import load_examples
     from rbfga.network.scoring import scores
     from rbfga.network.storage import ModelFile
+    from rbfga.tables.selection import listing
 
     check_level(interval)
     saved = ModelFile.load(model)
     network = saved.with_centers(centers) if centers else saved.network
-    found = scores(network, *load_examples(data, reading, network, to_test=True), interval)
+    found = scores(network, *load_examples(data, reading, network, to_test=True, some_targets=True), interval)
+    if unscored := [name for name, one in found["targets"].items() if not one["rows"]]:
+        note(f"Not scored, as {data} has no values for them: {listing(list(map(repr, unscored)))}.")
+        found["targets"] = {name: one for name, one in found["targets"].items() if one["rows"]}
     if as_json:
         print(json.dumps(found, indent=2))
     else:
