@@ -10,7 +10,7 @@ from rbfga.cli.options import Columns, Wishes
 from rbfga.cli.ranges import named_bounds, named_limits
 from rbfga.errors import InputError
 from rbfga.tables import Table
-from rbfga.tables.identifiers import is_run_number
+from rbfga.tables.identifiers import is_named_as_run_number, is_run_number
 from rbfga.tables.table import is_empty
 from rbfga.tables.values import NO_NUMBER, NO_VALUE, Column, key
 
@@ -73,9 +73,12 @@ def _has_any(table: Table, results: list[str]) -> np.ndarray:
 
 
 def _default_target(table: Table, free: list[Column], inputs: list[str]) -> list[str]:
-    """The last column that holds no remarks, unless it is one of the `inputs`."""
+    """The last column that holds neither remarks nor run numbers, unless it is one of the `inputs`."""
     for column in reversed(free):
-        if not _REMARKS.fullmatch(key(column.name)) and (column.is_numeric() or not _why_not_set(column, ~table.blank)):
+        has_remarks = _REMARKS.fullmatch(key(column.name)) or (
+            not column.is_numeric() and _why_not_set(column, ~table.blank)
+        )
+        if not has_remarks and not is_run_number(column, others_vary=False):
             return [] if column.name in inputs else [column.name]
     return []
 
@@ -96,14 +99,15 @@ def _numbers_runs(column: Column, inputs: list[Column], bounded: list[str], is_i
 
 def _check_limited(table: Table, limited: list[str], targets: list[str], inputs: list[Column]) -> None:
     """A limit makes a column a result, so new runs leave it empty. That is of no use if the solver needs it."""
-    if limited and not inputs:
+    if limited and all(map(is_named_as_run_number, inputs)):
         raise InputError(f"No input is left, with a --limit on {limited[0]!r}. {_BOUND_IT}.")
-    has_unlimited = _has_any(table, [name for name in targets if name not in limited])
+    unlimited = [name for name in targets if name not in limited]
+    inputs_lead = all(table.find(name).position > inputs[-1].position for name in unlimited)
+    some_failed = bool(unlimited) and not _has_any(table, unlimited)[~table.blank].all()
     for column in map(table.find, limited):
-        is_always_filled = _filled(column, NO_NUMBER)[~table.blank].all()
-        if inputs[0].position < column.position < inputs[-1].position or column.position == 1:
+        if inputs_lead and column.position < inputs[-1].position:
             sign = "stands among the inputs"
-        elif is_always_filled and len(limited) < len(targets) and not has_unlimited[~table.blank].all():
+        elif some_failed and _filled(column, NO_NUMBER)[~table.blank].all():
             sign = "is filled even where the target is not"
         else:
             continue
