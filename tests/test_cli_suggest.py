@@ -194,9 +194,12 @@ def test_a_limit_on_an_input_points_to_bounds(tmp_path, capsys):
     frame.loc[3, ["stress", "mass"]] = np.nan
     table = read_table(saved(frame, tmp_path / "runs.csv"))
     for rule, sign in {"a<=1": "among the inputs", "b<=1": "even where the target is not", "stress<=1": ""}.items():
-        roles_of(table, Columns(ignore=["stress"] if rule[0] != "s" else None), Wishes(limit=[rule]))
+        roles_of(table, Columns(["mass"], ["stress"] if rule[0] != "s" else None), Wishes(limit=[rule]))
         said = capsys.readouterr().err
         assert sign in said and ("--bounds" in said) == bool(sign)
+    assert roles_of(table, Columns(), Wishes(limit=["stress:mass<=1"])).aim == "b"
+    assert "If it is an input, give it --bounds" in capsys.readouterr().err
+    assert roles_of(table, Columns(ignore=["stress"]), Wishes(limit=["mass<=1"], bounds=["b=0:1"])).aim == "mass"
     for wishes in Wishes(limit=["a<=1"], bounds=["a=0:2"]), Wishes(limit=["a:stress<=1"]):
         with pytest.raises(InputError, match="give it --bounds"):
             roles_of(table, Columns(), wishes)
@@ -218,6 +221,8 @@ def test_one_command_with_gradients_serves_in_every_round(rbfga):
     [
         (["runs.csv", "--limit", "1<=stress>=2"], "50<=stress<=200"),
         (["runs.csv", "--limit", "stress<=high"], "--limit on 'stress'"),
+        (["queue.csv", "--limit", "mass<=1"], "none in 'why'"),
+        (["header.csv"], "--bounds"),
         (["runs.csv", "--pending", "absent.csv"], "for --pending"),
         (["new.csv", *SQUARE, "--pending", "queue.csv"], "--pending: The model needs the column 'b'"),
         (["new.csv", *SQUARE, "--limit", "t*<=1"], "header"),
@@ -226,5 +231,6 @@ def test_one_command_with_gradients_serves_in_every_round(rbfga):
 )
 def test_refusals(rbfga, options, cause):
     saved(runs())
-    saved(runs()[["a", "mass"]], "queue.csv")
+    saved(runs()[["a", "mass"]].assign(why=None), "queue.csv")
+    saved(runs()[:0], "header.csv")
     assert rbfga("suggest", *options).refused(cause)

@@ -42,10 +42,14 @@ def roles_of(table: Table, columns: Columns, wishes: Wishes) -> Roles:
     aims = names(columns.target) or _default_target(table, free, declared if limited else [])
     targets = list(dict.fromkeys(aims + limited))
     aims = [name for name in aims if name not in limited] or aims or limited
+    if limited and not columns.target and aims[0] not in limited:
+        note(f"The target is {aims[0]!r}, the last column without a limit. If it is an input, give it --bounds.")
     if len(aims) > 1 and wishes.goal != "explore":
         raise InputError(f"Only one --target can be the one to {wishes.goal}. Give the others to --limit or --ignore.")
 
     has_result = _has_any(table, targets)
+    if has_result.any() and (unfilled := [name for name in targets if not _has_any(table, [name]).any()]):
+        raise InputError(f"Runs have results, but none in {unfilled[0]!r}. Fill it in, or check --target and --limit.")
     rest = [one for one in free if one.name not in targets]
     reasons = {one.name: _why_not_set(one, has_result) for one in rest if one.name not in declared}
     inputs = [one for one in rest if not reasons.get(one.name)]

@@ -40,15 +40,15 @@ def load_runs(data: str, reading: Reading, columns: Columns, wishes: Wishes) -> 
     """DATA's table; or, before there are runs, one without rows."""
     check_decimal(reading.decimal)
     path, bounds = Path(data), named_bounds(wishes.bounds or ())
-    if (not path.exists() and data not in PROBLEMS) or _is_blank(path):
-        if not bounds:
-            raise InputError(f"{data} is missing or empty. For a first design, give each input --bounds NAME=LOW:HIGH.")
+    is_new = (not path.exists() and data not in PROBLEMS) or _is_blank(path)
+    if not is_new and len((table := _rows_or_header(data, reading, list(bounds))).blank):
+        return table
+    if not bounds:
+        state = "is missing or empty" if is_new else "has no runs"
+        raise InputError(f"{data} {state}. For a first design, give each input --bounds NAME=LOW:HIGH.")
+    if is_new:
         note(f"{data} has no runs yet.")
         table = empty_table(_first_names(bounds, columns, wishes), _separator(reading, ""))
-    elif not bounds:
-        return load_table(data, reading)
-    elif len((table := _rows_or_header(path, reading, list(bounds))).blank):
-        return table
     # No cell shows the decimal mark yet, but bounds such as 1,5:8 may.
     ends = pa.array([end for text in bounds.values() if _RANGE.search(text) for end in _RANGE.split(text)], pa.string())
     spelling = Spelling(reading.decimal, reading.day_first, decimal_mark(ends) if table.separator == ";" else None)
@@ -64,16 +64,16 @@ def load_queue(path: Path | None, data: str, table: Table, reading: Reading) -> 
     if not path.exists():
         raise InputError(f"There is no file {path} for --pending. Check the path; an empty file will do.")
     try:
-        return empty_table([]) if _is_blank(path) else _rows_or_header(path, replace(reading, sheet=None), [])
+        return empty_table([]) if _is_blank(path) else _rows_or_header(str(path), replace(reading, sheet=None), [])
     except InputError as error:
         raise InputError(f"--pending: {error}") from error
 
 
-def _rows_or_header(path: Path, reading: Reading, known_names: list[str]) -> Table:
+def _rows_or_header(source: str, reading: Reading, known_names: list[str]) -> Table:
     try:
-        return load_table(str(path), reading, known_names)
+        return load_table(source, reading, known_names)
     except InputError:
-        if (table := header_alone(path, reading.separator, reading.sheet, reading.encoding)) is None:
+        if (table := header_alone(Path(source), reading.separator, reading.sheet, reading.encoding)) is None:
             raise
         return table
 
