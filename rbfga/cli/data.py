@@ -1,6 +1,6 @@
 """Loading DATA, which is a file or a built-in problem. This imports pandas, so commands import it as they run."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -64,21 +64,39 @@ def load_dataset(
 
 
 def dataset_of(
-    table: Table, columns: Columns, groups: str | None = None, gradients: Sequence[str] = (), partial_rows: bool = False
+    table: Table,
+    columns: Columns,
+    groups: str | None = None,
+    gradients: Sequence[str] = (),
+    partial_rows: bool = False,
+    left_out: Mapping[str, str] | None = None,
 ) -> Dataset:
+    unwanted = _derivatives_of_ignored(table, columns.ignore or (), gradients)
     dataset = select(
         table,
         columns.target or (),
-        columns.ignore or (),
+        [*(columns.ignore or ()), *unwanted],
         columns.task,
         categorical=columns.categorical or (),
         keep=columns.keep or (),
         groups=groups,
-        gradients=gradients,
+        gradients=[column.name for column in table.find_all(gradients) if column.name not in unwanted],
         partial_rows=partial_rows,
+        left_out=left_out,
     )
     note(dataset.summary())
     return dataset
+
+
+def _derivatives_of_ignored(table: Table, ignore: Sequence[str], gradients: Sequence[str]) -> list[str]:
+    """Those of the `gradients` whose names say that they are of an ignored column, or along one."""
+    if not ignore or not gradients:
+        return []
+    from rbfga.estimators.gradients import meant
+
+    ignored, labels = ([column.name for column in table.find_all(names)] for names in (ignore, gradients))
+    names = [name for name in table.names if name not in labels]
+    return [label for label in labels if set(meant(label, names, names) or ()) & set(ignored)]
 
 
 def _columns_of(network: RBFNetwork, table: Table, given: Columns, gradients: Sequence[str]) -> Columns:
@@ -160,14 +178,29 @@ def named_gradients(dataset: Dataset) -> pd.DataFrame | None:
     return frame.set_axis(names, axis=1)
 
 
+def _absent_targets(table: Table, network: RBFNetwork) -> list[str]:
+    """Empty unless the table names the inputs and some target: others are matched by position, or refused."""
+    names = {*network.inputs, *network.targets}
+    found = {name: table.named(name) for name in names}
+    # With targets t and T, the file's T does not stand in for both.
+    present = {name for name, column in found.items() if column and (column.name == name or column.name not in names)}
+    if not table.has_header or not present > set(network.inputs):
+        return []
+    return [name for name in network.targets if name not in present]
+
+
 def load_examples(
-    source: str, reading: Reading, network: RBFNetwork, to_test: bool = False
+    source: str, reading: Reading, network: RBFNetwork, to_test: bool = False, some_targets: bool = False
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """The rows of DATA that have a target, as the network takes them. `to_test` takes a problem's test rows."""
+    """The rows of DATA that have a target, as the network takes them. `to_test` takes a problem's test rows.
+
+    With `some_targets`, a target that the file lacks is NaN throughout.
+    """
     table = load_table(source, reading, network.inputs, to_test and builtin_problem(source) is not None)
-    classes, names = _classes(network), [*network.inputs, *network.targets]
+    absent = _absent_targets(table, network) if some_targets else []
+    classes, names = _classes(network), [name for name in (*network.inputs, *network.targets) if name not in absent]
     frame = match(table, names, _levels(network) | classes, named=network.encoding.named, notations=_notations(network))
-    frame = frame.dropna(subset=list(network.targets), how="all")
+    frame = frame.assign(**dict.fromkeys(absent, np.nan)).dropna(subset=list(network.targets), how="all")
     for line in table.notes:
         note(line)
     if frame.empty:
