@@ -241,3 +241,17 @@ def test_a_run_that_lacks_a_limited_output_has_failed():
     y = np.c_[X.sum(axis=1), np.where(X.sum(axis=1) < 0.7, np.nan, 1 + X[:, 0])]
     new = fit(X, y).suggest(3, SQUARE, "minimize", limits={1: (None, 5)})
     assert not np.isnan(y[cdist(new, X).argmin(axis=1), 1]).any()
+
+
+def test_a_limit_still_guides_when_a_held_input_is_freed():
+    X = np.c_[latin(16), np.full(16, 0.5)]
+    new = fit(X, mass_and_stress(X)).suggest(3, [(0.0, 1.0)] * 3, "minimize", limits={1: (None, 3)})
+    assert mass_and_stress(new)[:, 1].max() < 3.1
+
+
+def test_exploring_goes_where_left_out_runs_were_missed():
+    def ripples(X):
+        return X.sum(axis=1) + 0.3 * np.exp(-20 * np.square(X - 0.25).sum(axis=1)) * np.sin(25 * X[:, 0])
+
+    new = fit(latin(40), ripples(latin(40)), link="identity").suggest(12, SQUARE)
+    assert (new < 0.5).all(axis=1).sum() >= 5  # of the 3 that an even spread would give

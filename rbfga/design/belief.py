@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.special import erfcx, log_ndtr
 
+from rbfga.dense.likelihood import inverse
 from rbfga.network.posterior import JITTER, Kernel, Sites, factor
 
 Map = Callable[[np.ndarray], np.ndarray]
@@ -23,6 +24,7 @@ class Belief:
     nuggets: np.ndarray  # (sites,)
     variance: float
     mean: Callable[[np.ndarray, np.ndarray], np.ndarray]  # from points, and their kernel values (sites, points)
+    weights: np.ndarray | None = None  # of the first sites, which are runs, if the mean is their kernels' sum
 
     @cached_property
     def _root(self) -> np.ndarray:
@@ -39,6 +41,22 @@ class Belief:
         K, _, left = self._whitened(self.chart(points))
         return self.mean(points, K), np.sqrt(self.variance * left)
 
+    @cached_property
+    def _surprises(self) -> np.ndarray:
+        """Each run's squared residual when left out, over the variance that it was given. Their mean is 1."""
+        assert self.weights is not None
+        squares = np.square(self.weights / (np.abs(self.weights).max() + 1e-300)) + 1e-300
+        squares /= inverse(self._root.copy("F")).diagonal()[: len(squares)]
+        return squares / squares.mean()
+
+    def surprise(self, points: np.ndarray) -> np.ndarray:
+        """That of the runs near each point, shrunk toward 1. It shows where the function is rougher than the kernel."""
+        if self.weights is None:
+            return np.ones(len(points))
+        squares = self.kernel.distances(self.chart(points), self.sites.points[: len(self.weights)]) + 1e-300
+        nearness = np.square(squares.min(axis=1, keepdims=True) / squares)
+        return (nearness @ self._surprises + 0.5) / (nearness.sum(axis=1) + 0.5)
+
     def awaiting(self, points: np.ndarray) -> "Belief":
         """As it will be once these runs are in, if they turn out as expected."""
         if not len(points):
@@ -47,9 +65,10 @@ class Belief:
         return replace(self, sites=sites, nuggets=np.r_[self.nuggets, np.full(len(points), self.nuggets.min())])
 
     def learning(self, probes: np.ndarray, weights: np.ndarray) -> Map:
-        """For a run at each point: by how much it would lower the weighted sum of the variances at the probes."""
+        """For a run at each point: the share that it would take off the weighted sum of the probes' variances."""
         at = self.chart(probes)
-        known = self._whitened(at)[1]
+        _, known, unknown = self._whitened(at)
+        weights = weights / (weights @ unknown + 1e-300)
 
         def gain(points: np.ndarray) -> np.ndarray:
             _, V, left = self._whitened(u := self.chart(points))

@@ -13,7 +13,7 @@ from rbfga.core.bases import Basis
 from rbfga.design.belief import Belief, Map
 from rbfga.design.bounds import bounded, by_name
 from rbfga.design.choosing import Chooser
-from rbfga.design.exploring import most_telling
+from rbfga.design.exploring import Explorer
 from rbfga.design.failures import is_in_failures
 from rbfga.design.ledger import Ledger, as_rows
 from rbfga.design.seeking import Seeker, most_promising
@@ -142,7 +142,7 @@ class Proposer:
             return chooser.filling(count)
         belief = self._belief(done, rng)
         if self.goal == "explore":
-            return chooser.batch(count, lambda: most_telling(chooser, belief, self._importance))
+            return chooser.batch(count, Explorer(chooser, belief, self._importance).next)
         is_sharp, eligible = self.ledger.is_real and self._noise() < NOISY, self.space.contains(done)
         network, known = self.network, self.ledger.targets[self.good]
         predicted = network.outputs(network.encoding.features(self.ledger.matrix[self.good])).T
@@ -178,6 +178,8 @@ class Proposer:
             total[is_in_failures(network.coverage, self._features(points))] = -np.inf
         if not self.limits:
             return total
+        if len(done := self.runs[self.good]):  # an input that never varied is best guessed to leave the limits alone
+            points = np.where(np.ptp(done, axis=0) == 0, done[0], points)
         mean, std = (part.reshape(len(points), -1) for part in network.predict_linked(self.space.rows(points), False))
         for output, ends in self.limits.items():
             for end, side in zip(ends, (-1, 1), strict=True):
@@ -205,7 +207,10 @@ class Proposer:
             known = posterior.known[:, output]
             sites, nuggets = posterior.sites(group).take(known), posterior.nuggets[known]
             kernel, variance = posterior.kernel(group), posterior.variance[output] + 1e-300
-            return Belief(lambda at: group.input_map(self._features(at)).T, kernel, sites, nuggets, variance, mean)
+            weights = group.weights[known[: len(group.weights)], output]
+            return Belief(
+                lambda at: group.input_map(self._features(at)).T, kernel, sites, nuggets, variance, mean, weights
+            )
         rows = done[rng.permutation(len(done))[:BELIEVED_RUNS]]
         chart = _unrolled(self.space)
         sites = Sites.of(chart(rows))
