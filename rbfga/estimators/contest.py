@@ -18,7 +18,7 @@ from rbfga.search.evolve.job import Adviser
 from rbfga.search.methods.exact import MOST_WEIGHT
 from rbfga.search.state.budget import Budget
 from rbfga.search.state.evaluation import mean_squared_errors
-from rbfga.search.state.plan import COMPACT_UNITS, DENSE_ROWS, FIELD_INPUTS, HURRIED_ROWS, Entrants
+from rbfga.search.state.plan import CAN_HURRY, COMPACT_UNITS, DENSE_ROWS, FIELD_INPUTS, HURRIED_ROWS, Entrants
 from rbfga.search.state.task import Fold, Task
 from rbfga.search.state.tuning import TIE
 
@@ -89,12 +89,7 @@ class Contest:
         errors = [mean_squared_errors(adviser.left_out, task.rows).mean() for adviser in self.advisers]
         is_hopeless = min(errors, default=0) > NOISY**2 and not self.runs.slopes and not self._is_small_field
         if entrants.dense and not self._is_exact(self.plane) and not is_hopeless:
-            is_hurried = (
-                seconds_needed(count, len(self.runs.inputs)) > seconds and HURRIED_ROWS < count <= COMPACT_UNITS
-            )
-            some = self.runs.take(slice(HURRIED_ROWS))
-            is_hurried = is_hurried and not self.runs.slopes and np.array_equal(some.inputs, self.runs.inputs)
-            race = Race(some if is_hurried else self.runs, self.fixed, deadline)
+            race = Race(self._tuning_runs(seconds), self.fixed, deadline)
             form, self.evaluations = race.winner(LEAST_SPENT * entrants.must_be_rough), race.evaluations
             race.runs = self.runs
             with suppress(np.linalg.LinAlgError):  # it was tuned on patches, and all the rows may be too many for it
@@ -107,6 +102,12 @@ class Contest:
             self.advisers = []
         elif may_advise:
             self.advisers = advisers(task, groups, deadline)
+
+    def _tuning_runs(self, seconds: float) -> Runs:
+        """Those on which the dense network's genes are tuned: where time is short, a sample."""
+        runs, some = self.runs, self.runs.take(slice(HURRIED_ROWS))
+        is_hurried = len(runs) in CAN_HURRY and seconds_needed(len(runs), len(runs.inputs)) > seconds
+        return some if is_hurried and not runs.slopes and np.array_equal(some.inputs, runs.inputs) else runs
 
     @property
     def _is_noisy_plane(self) -> bool:

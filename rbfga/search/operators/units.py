@@ -71,13 +71,7 @@ def add_units(
     residuals = H[size:]
     residuals[:, :length] -= calls.combine(solution.weights.T, H, length)[:, :length]
     misfit = np.square(residuals[:, :length]).sum(axis=0, dtype=float)
-    pool = candidates(
-        chromosome,
-        tuning.CANDIDATES * (count + (1 if chromosome.traits.noisy else tuning.CANDIDATES)) * seeded,
-        rows,
-        misfit,
-        rng,
-    )
+    pool = candidates(chromosome, drawn, rows, misfit, rng)
     if offered is not None:
         pool.add(offered)
     pooled = operands(pool, rows, dtype)[1]

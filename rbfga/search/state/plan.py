@@ -21,6 +21,7 @@ COMPACT_UNITS = 256  # the most that evolve, unless the user says otherwise
 DENSE_ROWS = 600  # past this, only fields and grids gain from a unit on every row
 ADVISED_ROWS = (600, 1200)  # of numbers and of labels: with more, the islands gain nothing from advice
 HURRIED_ROWS = 100  # on which its genes are tuned where time is short
+CAN_HURRY = range(HURRIED_ROWS + 1, COMPACT_UNITS + 1)
 FIELD_INPUTS = 3
 
 
@@ -109,8 +110,7 @@ def entrants(runs: Runs, fixed: Fixed, spec: Spec, budget: Budget, most_units: i
     designs = spec.loss.is_squared and rows <= most_units and rows < 2e4 * seconds
     if spec.units or search.is_own or not is_plain or spec.alpha is not None or spec.shape not in (None, "elliptical"):
         return Entrants(designs=designs)
-    can_hurry = budget.timed and HURRIED_ROWS < rows <= COMPACT_UNITS
-    hurried = seconds_needed(HURRIED_ROWS, inputs) if can_hurry else math.inf
+    hurried = seconds_needed(HURRIED_ROWS, inputs) if budget.timed and rows in CAN_HURRY else math.inf
     objections = {
         "there are too many rows": lambda: rows > limits.DENSE_UNITS,
         "max_centers is below the number of rows": lambda: rows > most_units,
