@@ -57,7 +57,7 @@ def _space(request: Request, usual: dict[str, Input | None], notations: Notation
     written = {name: notations.get(name, Notation()) for name in usual}
     inputs = [input_for(name, given.get(name), one, table, written[name], name in whole) for name, one in usual.items()]
     note(f"Bounds: {'; '.join(described(one, table, written[one.name]) for one in inputs)}")
-    return checked_space(inputs)
+    return checked_space(inputs, request.settings.warps)
 
 
 def _design(request: Request) -> tuple[pd.DataFrame, Notations]:

@@ -41,6 +41,10 @@ class Settings:
     jobs: Jobs = None
     scheduler: Scheduler = None
 
+    @property
+    def warps(self) -> str | dict[str, str] | None:
+        return self.warp and _pairs_or_word(self.warp)
+
     def parameters(self, held: dict[str, Any]) -> dict[str, Any]:
         """The estimator's `held` parameters, overruled. It checks them; only the text of numbers is read here."""
         from rbfga import Basis, Search
@@ -58,7 +62,7 @@ class Settings:
             "bias": self.bias,
             "tail": self.tail,
             "link": self.link,
-            "warp": self.warp and _pairs_or_word(self.warp),
+            "warp": self.warps,
             "loss": self.loss,
             "class_weight": self.class_weight and _pairs_or_word(self.class_weight),
             "periods": self.period and dict(map(_period, self.period)),

@@ -16,13 +16,13 @@ from rbfga.network.notation import as_numbers
 FORMS = "(low, high), a range of whole numbers, a set of values, or a list of categories"
 
 
-def by_name(bounds: Any, names: Sequence[str] | None = None) -> dict[str, Any]:
+def by_name(bounds: Any, names: Sequence[str] | None = None, what: str = "are bounds") -> dict[str, Any]:
     """A dict may leave inputs out, and a sequence has an entry for each. Without `names`, they are x0, x1 and so on."""
     if isinstance(bounds, Mapping):
         positions = dict(enumerate(names or ()))
         given = {str(key) if str(key) in (names or ()) else positions.get(key, str(key)): bounds[key] for key in bounds}
         if names and (unknown := [name for name in given if name not in names]):
-            raise InputError(f"There are bounds for {unknown[0]!r}, which is no input. The inputs: {', '.join(names)}.")
+            raise InputError(f"There {what} for {unknown[0]!r}, which is no input. The inputs: {', '.join(names)}.")
         return given
     if isinstance(bounds, Bounds):
         bounds = np.column_stack(np.broadcast_arrays(bounds.lb, bounds.ub))
@@ -72,6 +72,19 @@ def _listed(given: Any) -> list[Any]:
     if isinstance(given, range) and given.step == 1:
         return [given[0], given[-1]] if given else []
     return list(given) if np.iterable(given) and not isinstance(given, str) else [given]
+
+
+def warped(inputs: list[Input], warp: Any) -> list[Input]:
+    """With the log scales that a regressor's `warp` fixes. A bare "log" is for every range that is positive."""
+    named = by_name(warp, [one.name for one in inputs], "is a warp") if isinstance(warp, Mapping) else {}
+
+    def is_log(one: Input) -> bool:
+        is_range = one.low < one.high and not one.levels and not one.period
+        if is_range and one.low <= 0 and named.get(one.name) == "log":
+            raise InputError(f"A log warp needs bounds above 0, but {one.name!r} starts at {one.low:g}.")
+        return is_range and one.low > 0 and named.get(one.name, warp) == "log"
+
+    return [replace(one, is_log=is_log(one)) for one in inputs]
 
 
 def stepped(one: Input, step: float) -> Input:

@@ -24,6 +24,7 @@ class Input:
     levels: tuple[Any, ...] = ()
     period: float = 0.0
     span: float = 0.0  # of the runs so far; the scale of an input that is held at one value
+    is_log: bool = False  # whether its axis is even in the logarithm
 
     @property
     def is_category(self) -> bool:
@@ -53,16 +54,23 @@ class Input:
         """Values, evenly likely for even shares in [0, 1)."""
         if self.levels:
             return np.array(self.levels, object)[(shares * len(self.levels)).astype(int)]
+        if self.is_log:
+            return self.values(shares[:, None])
         return self.nearest(self.low - self.step / 2 + shares * (self.high - self.low + self.step))
 
     def axes(self, values: np.ndarray) -> np.ndarray:
         if self.is_category:
             return (values[:, None] == np.array(self.levels, object)) / math.sqrt(2)  # two levels are 1 apart
-        return np.nan_to_num((self._wrapped(values[:, None].astype(float)) - self.low) / self.scale, nan=0.5)
+        numbers = self._wrapped(values[:, None].astype(float))
+        if self.is_log:
+            return np.nan_to_num(np.log((numbers / self.low).clip(1e-300)) / math.log(self.high / self.low), nan=0.5)
+        return np.nan_to_num((numbers - self.low) / self.scale, nan=0.5)
 
     def values(self, axes: np.ndarray) -> np.ndarray:
         if self.is_category:
             return np.array(self.levels, object)[axes.argmax(axis=1)]
+        if self.is_log:
+            return self.nearest(self.low * (self.high / self.low) ** axes[:, 0].clip(0, 1))
         return self.nearest(self.low + axes[:, 0] * self.scale)
 
 

@@ -11,7 +11,7 @@ from scipy.special import log_ndtr
 
 from rbfga.core.bases import Basis
 from rbfga.design.belief import Belief, Map
-from rbfga.design.bounds import bounded, by_name
+from rbfga.design.bounds import bounded, by_name, warped
 from rbfga.design.choosing import Chooser
 from rbfga.design.exploring import Explorer
 from rbfga.design.failures import is_in_failures
@@ -47,13 +47,13 @@ def usual_inputs(network: RBFNetwork, ledger: Ledger) -> list[Input]:
     return inputs
 
 
-def space_of(network: RBFNetwork, ledger: Ledger, bounds: Any) -> Space:
+def space_of(network: RBFNetwork, ledger: Ledger, bounds: Any, warp: Any) -> Space:
     given = by_name({} if bounds is None else bounds, network.inputs)
-    return checked_space([bounded(one.name, given.get(one.name), one) for one in usual_inputs(network, ledger)])
+    return checked_space([bounded(one.name, given.get(one.name), one) for one in usual_inputs(network, ledger)], warp)
 
 
-def checked_space(inputs: list[Input]) -> Space:
-    if (space := Space(inputs)).axes > MOST_AXES:
+def checked_space(inputs: list[Input], warp: Any = "auto") -> Space:
+    if (space := Space(warped(inputs, warp))).axes > MOST_AXES:
         raise InputError(f"There are {space.axes:,} inputs, counting each category; the limit for runs is {MOST_AXES}.")
     return space
 

@@ -91,8 +91,8 @@ def look_failed(network: RBFNetwork, X: Any, unlabelled: Any) -> bool:
     return lie_together(network.coverage, good, failed)
 
 
-def first_design(count: int, bounds: Any, pending: Any, rng: np.random.Generator) -> Any:
-    space = checked_space(fresh_inputs(bounds))
+def first_design(count: int, bounds: Any, warp: Any, pending: Any, rng: np.random.Generator) -> Any:
+    space = checked_space(fresh_inputs(bounds), warp)
     none = np.empty((0, space.axes))
     if isinstance(pending, pd.DataFrame) and isinstance(bounds, Mapping):
         pending = pending[list(bounds)]

@@ -152,12 +152,12 @@ class RBFRegressor(RegressorMixin, RBFEstimator):
         if is_first:
             if X is not None or y is not None:
                 raise InputError("X and y are the runs behind a fitted model. Fit it to them first.")
-            return next_runs.first_design(n_runs, bounds, pending, rng)
+            return next_runs.first_design(n_runs, bounds, self.warp, pending, rng)
         network, is_given = self.network_, X is not None or y is not None
         ledger = next_runs.ledger_of(
             network, Memory(next_runs.given_ledger(network, X, y)) if is_given else self._memory
         )
-        space, encoding = suggesting.space_of(network, ledger, bounds), network.encoding
+        space, encoding = suggesting.space_of(network, ledger, bounds, self.warp), network.encoding
         proposer = suggesting.Proposer(network, ledger, space, suggesting.limits_of(network, limits), goal, target)
         under_way = ledger.matrix[:0] if pending is None or not len(pending) else encoding.matrix(pending)
         # With one seed, each round of a loop would otherwise try the same candidates.
