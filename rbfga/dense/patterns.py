@@ -14,7 +14,7 @@ from rbfga.network.posterior import LEVEL_DIGITS
 FEW_LEVELS = 8  # with more, neighbouring levels test the space between them well enough
 LINE_ROWS = 8
 LINE_INPUTS = 3  # in more, a search for neighbours is slow, and clusters pass for lines
-CROWDED_ROWS = range(10, 1001)
+CROWDED_ROWS, SPACED_ROWS = range(10, 1001), 100  # among which crowds are sought, and that show their spacing
 CLOSE, PLACE = 0.1, 0.33  # of the lone rows' spacing: a crowded row's nearest neighbour, and the radius of a crowd
 CROWD = 0.15  # of the rows, in the fullest place
 
@@ -60,12 +60,11 @@ class Pattern:
 
 def crowding(points: np.ndarray) -> np.ndarray | None:
     """How many rows share each one's place, if many close in on a few points, as an optimiser's do."""
-    if len(points) not in CROWDED_ROWS:
+    close, spacing = np.quantile(np.partition(cdist(points[:SPACED_ROWS], points), 1)[:, 1], [0.25, 0.85])
+    if close >= CLOSE * spacing:
         return None
-    distances = cdist(points, points)
-    close, spacing = np.quantile(np.partition(distances, 1)[:, 1], [0.25, 0.85])
-    counts = (distances <= PLACE * spacing).sum(axis=1)
-    return counts if close < CLOSE * spacing and counts.max() >= max(CROWD * len(points), 4) else None
+    counts = (cdist(points, points) <= PLACE * spacing).sum(axis=1)
+    return counts if counts.max() >= max(CROWD * len(points), 4) else None
 
 
 def _lines(points: np.ndarray) -> tuple[list[np.ndarray], float]:

@@ -9,7 +9,7 @@ import numpy as np
 from rbfga.core.bases import Basis
 from rbfga.core.input_map import InputMap
 from rbfga.core.link import IDENTITY, LINKS, Link
-from rbfga.dense.patterns import FEW_LEVELS, Pattern, crowding
+from rbfga.dense.patterns import CROWDED_ROWS, FEW_LEVELS, Pattern, crowding
 from rbfga.network.posterior import Sites, known_together
 
 
@@ -155,10 +155,12 @@ class Runs:
     @cached_property
     def crowds(self) -> np.ndarray | None:
         """See `crowding`. Rows that are spread evenly over decades only look crowded."""
+        if len(self) not in CROWDED_ROWS or (counts := crowding(self.points)) is None:
+            return None
         logged = self.points.copy()
         logs = np.log(self.columns[self.inputs[self.can_be_logged]]).T
         logged[:, self.can_be_logged] = 2 * logs / np.ptp(logs, axis=0).clip(1e-300)
-        return None if crowding(logged) is None else crowding(self.points)
+        return None if crowding(logged) is None else counts
 
     @cached_property
     def shares(self) -> np.ndarray:
