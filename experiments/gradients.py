@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 
 from experiments import simulators
 from experiments.page import Report, geometric_mean, grid
@@ -25,17 +25,21 @@ TUNING_RUNS = 200
 
 
 class Adjoint(BaseEstimator):
-    """It asks the simulator for the gradients at its training rows."""
+    """It asks the simulator for the gradients at its training rows. Without a `model`, it is GEKPLS.
 
-    def __init__(self, simulator: str, peer: bool = False, random_state: int = 0) -> None:
-        self.simulator, self.peer, self.random_state = simulator, peer, random_state
+    The model is a parameter, so that logged runs are not reused once its code has changed.
+    """
+
+    def __init__(self, simulator: str, model: RBFRegressor | None = None, random_state: int = 0) -> None:
+        self.simulator, self.model, self.random_state = simulator, model, random_state
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         slopes = simulators.gradients(self.simulator, X)
-        if self.peer:
+        if self.model is None:
             self.predictor_ = self._best_gekpls(X, y, slopes)
         else:
-            self.predictor_ = RBFRegressor(random_state=self.random_state).fit(X, y, gradients=slopes).predict
+            model = clone(self.model).set_params(random_state=self.random_state)
+            self.predictor_ = model.fit(X, y, gradients=slopes).predict
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
@@ -63,8 +67,8 @@ def trials(scope: Scope) -> list[Trial]:
     found = []
     for name, seed in scope.some(list(product(simulators.SIMULATORS, range(DESIGNS)))):
         case = simulators.case(name, f"design {seed + 1}", partial(simulators.latin, runs=RUNS, seed=seed))
-        found += [Trial(case, REFERENCE, Adjoint(name), 1), Trial(case, WITHOUT, RBFRegressor(), 1)]
-        found += [Trial(case, PEER, Adjoint(name, True), 1, expected_seconds=3)] * bool(find_spec("smt"))
+        found += [Trial(case, REFERENCE, Adjoint(name, RBFRegressor()), 1), Trial(case, WITHOUT, RBFRegressor(), 1)]
+        found += [Trial(case, PEER, Adjoint(name), 1, expected_seconds=3)] * bool(find_spec("smt"))
     return found
 
 
